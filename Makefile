@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+READY := .venv/ready
+PIN := $(UV) pip compile --quiet --generate-hashes --no-header --no-annotate
+
+.PHONY: run test lint format reference pins
+.DEFAULT_GOAL := run
+
+run: $(READY) ## Serve on 127.0.0.1 with a local Postgres (PORT=8000)
+	@exec $(BIN)/toolbarn serve $(if $(PORT),--port $(PORT))
+
+test: $(READY) ## The full suite
+	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+
+lint: $(READY) ## Format, lint, types and import rules
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY) ## Fix what ruff can
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+reference: $(READY) ## Rewrite docs/tools/ and the contract snapshots
+	$(BIN)/python scripts/reference.py
+
+pins: $(UV) ## Pin the dependencies anew (ARGS=--upgrade for newer ones)
+	$(PIN) pyproject.toml --extra local --group dev --universal --python-version 3.11 -o infra/requirements-dev.txt $(ARGS)
+	$(PIN) infra/requirements-lambda.in -c infra/requirements-dev.txt --python-version 3.13 \
+		--python-platform aarch64-manylinux_2_34 -o infra/requirements-lambda.txt $(ARGS)
+
+include $(wildcard make/*.mk)
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("toolbarn needs Python 3.11 or newer: try make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
+
+$(READY): pyproject.toml infra/requirements-dev.txt | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r infra/requirements-dev.txt
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@touch $@

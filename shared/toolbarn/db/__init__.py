@@ -1,0 +1,1 @@
+"""Postgres: the URL, connections, transactions and migrations."""

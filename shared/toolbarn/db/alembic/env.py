@@ -1,0 +1,6 @@
+"""Alembic runs this for every history; db/migrations.py supplies the connection and the options."""
+
+from alembic import context
+
+context.configure(**context.config.attributes["options"])
+context.run_migrations()

@@ -1,0 +1,11 @@
+"""Where migrations live. Apart from db/migrations.py, so that serving does not import Alembic."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class History:
+    owner: str  # a tool set, or the runtime
+    folder: Path
+    tables: frozenset[str]

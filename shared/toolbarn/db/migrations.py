@@ -1,0 +1,123 @@
+"""Applies and writes Alembic migrations. Each owner of tables has a history and a version table of its own."""
+
+import secrets
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from alembic import command
+from alembic.autogenerate import produce_migrations
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import Script, ScriptDirectory
+from alembic.util import CommandError
+from sqlalchemy import Connection, TypeDecorator, func, select, text
+from sqlalchemy.schema import CreateSchema
+from sqlmodel import SQLModel
+
+from toolbarn.db.engine import LOCK_SECONDS, Database
+from toolbarn.db.failures import DRIVER_FAILURES, server_reply
+from toolbarn.db.history import History
+from toolbarn.db.transaction import transaction
+from toolbarn.problem import SetupError
+
+RUNNER_LOCK = int.from_bytes(b"toolbarn")
+TIME_LIMIT_SECONDS = 600.0
+
+
+def migrate(database: Database, histories: Iterable[History], seconds: float = TIME_LIMIT_SECONDS) -> list[str]:
+    """Brings every history up to date in one transaction, and returns what it applied."""
+    with transaction(database, seconds) as current:
+        connection = current.connection
+        # Wait for another runner however long it takes, but not for a table: callers queue behind that wait.
+        connection.execute(select(func.set_config("lock_timeout", "0", True)))
+        connection.execute(select(func.pg_advisory_xact_lock(RUNNER_LOCK)))
+        connection.execute(select(func.set_config("lock_timeout", f"{LOCK_SECONDS:.0f}s", True)))
+        return [step for history in histories for step in upgrade(connection, history)]
+
+
+def upgrade(connection: Connection, history: History, target: str = "head") -> list[str]:
+    if not history.folder.is_dir():
+        return []
+    config = _config(connection, history)
+    try:
+        known = _revisions(config)
+        current = _context(config).get_current_revision()
+        if current is not None and current not in known:
+            return []  # The database is ahead of this code, as it is during a rollback.
+        command.upgrade(config, target)
+    except CommandError as error:
+        raise SetupError(f"The migrations in {history.folder} cannot be applied: {error}") from None
+    except DRIVER_FAILURES as error:
+        cause = server_reply(error).get("M", "the connection was lost")
+        raise SetupError(f"Migrating {history.owner} failed, and nothing was changed: {cause}.") from None
+    first = known.index(current) + 1 if current else 0
+    last = len(known) if target == "head" else known.index(target) + 1
+    return [f"{history.owner} {revision}" for revision in known[first:last]]
+
+
+def differences(database: Database, history: History) -> list[Any]:
+    """How the models differ from what the migrations build, in Alembic's terms."""
+    with _rebuilt(database, history) as config:
+        changes = produce_migrations(_context(config), SQLModel.metadata).upgrade_ops
+        return changes.as_diffs() if changes else []
+
+
+def write_migration(database: Database, history: History, message: str) -> Path:
+    """Writes the step from the migrations so far to the models."""
+    if not differences(database, history):
+        raise SetupError(f"The migrations of {history.owner} match its models already, so there is nothing to write.")
+    history.folder.mkdir(exist_ok=True)
+    with _rebuilt(database, history) as config:
+        script = command.revision(config, message, autogenerate=True, rev_id=f"{len(_revisions(config)) + 1:04}")
+    assert isinstance(script, Script)
+    return Path(script.path)
+
+
+@contextmanager
+def _rebuilt(database: Database, history: History) -> Iterator[Config]:
+    """Replays one history in an empty schema, and rolls back. So Alembic never sees another owner's tables."""
+    schema = f"toolbarn_scratch_{secrets.token_hex(4)}"
+    with transaction(database, TIME_LIMIT_SECONDS) as current:
+        current.connection.execute(CreateSchema(schema))
+        current.connection.execute(text("SELECT set_config('search_path', :schema, true)"), {"schema": schema})
+        upgrade(current.connection, history)
+        yield _config(current.connection, history)
+        current.rollback()
+
+
+def _config(connection: Connection, history: History) -> Config:
+    def is_owned(item: Any, name: str | None, kind: str, reflected: bool, _: Any) -> bool:
+        return kind != "table" or reflected or item.name in history.tables
+
+    options = {
+        "connection": connection,
+        "version_table": f"{history.owner}_alembic_version",
+        "target_metadata": SQLModel.metadata,
+        "include_object": is_owned,
+        "render_item": _render_plain_type,
+    }
+    config = Config(attributes={"options": options}, cmd_opts=Namespace(quiet=True))
+    config.set_main_option("script_location", str(Path(__file__).with_name("alembic")).replace("%", "%%"))
+    config.set_main_option("version_locations", str(history.folder).replace("%", "%%"))
+    config.set_main_option("path_separator", "newline")
+    return config
+
+
+def _context(config: Config) -> MigrationContext:
+    options = config.attributes["options"]
+    return MigrationContext.configure(options["connection"], opts=options)
+
+
+def _revisions(config: Config) -> list[str]:
+    """Oldest first."""
+    return [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()][::-1]
+
+
+def _render_plain_type(kind: str, item: Any, _: Any) -> str | Literal[False]:
+    """SQLModel's column types are written as the SQLAlchemy types beneath, so that a migration outlives them."""
+    if kind == "type" and isinstance(item, TypeDecorator) and type(item).__module__.startswith("sqlmodel"):
+        return f"sa.{item.impl_instance!r}"
+    return False
