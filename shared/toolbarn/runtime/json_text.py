@@ -1,0 +1,51 @@
+"""JSON from a caller: parsed within the nesting limit, and checked for what Postgres cannot store."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json
+
+MAX_NESTING = 32
+TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Raises ValueError with the cause. NaN passes, so that the argument which holds it can be named."""
+    try:
+        value = from_json(text)
+    except (ValueError, TypeError) as error:
+        raise ValueError(TOO_DEEP if "recursion limit" in str(error) else f"not valid JSON ({error})") from None
+    for _ in leaves(value):
+        pass
+    return value
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Every key and scalar. Raises ValueError past the nesting limit."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        deeper: list[Any] = []
+        for item in level:
+            if isinstance(item, dict):
+                deeper += [*item, *item.values()]
+            elif isinstance(item, list):
+                deeper += item
+            else:
+                yield item
+        if not deeper:
+            return
+        level = deeper
+    raise ValueError(TOO_DEEP)
+
+
+def check_storable(value: Any) -> None:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("NaN and infinity are not accepted")
+    if isinstance(value, str):
+        if "\0" in value:
+            raise ValueError("the NUL character cannot be stored; remove it")
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise ValueError("it holds half of a surrogate pair; send valid Unicode") from None
