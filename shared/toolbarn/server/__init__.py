@@ -1,0 +1,1 @@
+"""Serves tool sets over HTTP, Lambda and stdio."""

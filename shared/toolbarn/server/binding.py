@@ -1,0 +1,78 @@
+"""Binds the runtime to the official SDK's low-level server, for every transport."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import CacheHint, Server, ServerRequestContext
+
+from toolbarn.runtime.caller import Caller
+from toolbarn.runtime.catalog import Catalog
+from toolbarn.runtime.dispatch import Dispatcher, Outcome
+from toolbarn.runtime.tool import Tool
+from toolbarn.server.logs import logger
+
+# Lambda's cap of 6 MiB, less room for headers and the JSON-RPC frame. Every transport keeps to it, so a tool
+# behaves on a laptop as it does when deployed.
+REPLY_BUDGET = 6 * 2**20 - 64 * 2**10
+# Private, because the list depends on the token's scopes.
+CACHE_HINT = CacheHint(ttl_ms=300_000, scope="private")
+
+Context = ServerRequestContext[Any, Any]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request, as its transport identifies it."""
+
+    caller: Caller
+    request_id: str
+
+
+def build_server(catalog: Catalog, dispatcher: Dispatcher, visit_of: Callable[[Context], Visit]) -> Server[Any]:
+    async def list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        scopes = visit_of(context).caller.scopes
+        allowed = (tool for tool in catalog.tools.values() if tool.scope in scopes)
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool.contract) for tool in allowed])
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        tool = catalog.tools.get(params.name)
+        if tool is None:
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:64]!r}. See tools/list.")
+        visit, started = visit_of(context), time.perf_counter()
+        outcome = await dispatcher.call(tool, params.arguments or {}, visit.caller, visit.request_id)
+        _log_call(tool, visit, outcome, time.perf_counter() - started)
+        return types.CallToolResult(
+            content=[types.TextContent(text=outcome.result.text)],
+            structured_content=outcome.result.data,
+            is_error=outcome.result.error_name is not None,
+        )
+
+    return Server(
+        "toolbarn",
+        version=version("toolbarn"),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        # No argument is mirrored in a header. Without this answer, the SDK would list every tool before each call.
+        get_tool_input_schema=lambda _: None,
+        cache_hints={"tools/list": CACHE_HINT, "server/discover": CACHE_HINT},
+    )
+
+
+def _log_call(tool: Tool, visit: Visit, outcome: Outcome, seconds: float) -> None:
+    fields = {
+        "request_id": visit.request_id,
+        "tool": tool.name,
+        "outcome": outcome.result.error_name or "success",
+        "duration_ms": round(seconds * 1000, 1),
+        "caller": visit.caller.user_id,
+        "user": outcome.user_id,
+    }
+    if outcome.fault:
+        logger.error("tool call", extra=fields | {"fault": outcome.fault})
+    else:
+        logger.info("tool call", extra=fields)

@@ -1,0 +1,137 @@
+"""POST /mcp: checks the origin, the token, the body and the tool's scope, then hands over to the SDK."""
+
+import codecs
+from collections.abc import Mapping
+from typing import Any
+from uuid import uuid4
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types import INVALID_REQUEST, PARSE_ERROR
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from toolbarn.runtime.caller import Caller
+from toolbarn.runtime.catalog import Catalog
+from toolbarn.runtime.dispatch import Dispatcher, missing_scope
+from toolbarn.runtime.json_text import parse_json
+from toolbarn.server.auth import Authenticator, BadToken
+from toolbarn.server.binding import Context, Visit, build_server
+from toolbarn.server.logs import logger
+from toolbarn.server.settings import Settings
+
+MAX_BODY_BYTES = 2**20
+LONGEST_ECHO = 1024  # a reply repeats the request's id and method, and must stay under Lambda's cap
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+
+
+class Refusal(Exception):
+    def __init__(
+        self, status: int, reason: str, body: Mapping[str, Any], headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.reason = reason
+        self.response = JSONResponse(body, status, headers)
+
+
+class Endpoint:
+    def __init__(self, settings: Settings, catalog: Catalog, dispatcher: Dispatcher) -> None:
+        self._settings = settings
+        self._catalog = catalog
+        self._authenticator = Authenticator(settings)
+        self._server = build_server(catalog, dispatcher, _visit_of)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        request_id = getattr(scope.get("aws.context"), "aws_request_id", None) or str(uuid4())
+        try:
+            self._check_origin(request)
+            caller = await self._authenticate(request)
+            body = await _read_body(request)
+            self._check_scope(_parse(body), caller)
+        except Refusal as refusal:
+            logger.info("request refused", extra={"request_id": request_id, "outcome": refusal.reason})
+            await refusal.response(scope, receive, send)
+        except ClientDisconnect:
+            return
+        else:
+            await self._hand_over({**scope, "toolbarn.visit": Visit(caller, request_id)}, body, receive, send)
+
+    async def _hand_over(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        unread = [body]
+
+        async def replay() -> Message:
+            return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+
+        # The body is JSON and so is the reply, whatever these said. The SDK would refuse `curl -d` for them.
+        headers = MutableHeaders(scope=scope)
+        headers["accept"] = "application/json, text/event-stream"
+        headers["content-type"] = "application/json"
+        # A manager runs only once, and Lambda has no lifespan to hold one open. A new one costs about 0.15 ms.
+        manager = StreamableHTTPSessionManager(self._server, stateless=True, json_response=True)
+        async with manager.run():
+            await manager.handle_request(scope, replay, send)
+
+    def _check_origin(self, request: Request) -> None:
+        origin = request.headers.get("origin")
+        if origin and origin.lower() not in (self._settings.public_url, *self._settings.allowed_origins):
+            raise _malformed(403, "origin_not_allowed", "This Origin is not in TOOLBARN_ALLOWED_ORIGINS.")
+
+    async def _authenticate(self, request: Request) -> Caller:
+        scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            raise self._challenge(401, None, "Send the header Authorization: Bearer TOKEN.", self._catalog.scopes)
+        try:
+            return await self._authenticator.caller(token.strip())
+        except BadToken as error:
+            raise self._challenge(401, "invalid_token", str(error), self._catalog.scopes) from None
+
+    def _check_scope(self, message: Mapping[str, Any], caller: Caller) -> None:
+        """From the body: the SDK does not compare a handshake-era request's Mcp-Name header with it."""
+        params = message.get("params")
+        name = params.get("name") if message.get("method") == "tools/call" and isinstance(params, dict) else None
+        tool = self._catalog.tools.get(name) if isinstance(name, str) else None
+        if tool and tool.scope not in caller.scopes:
+            raise self._challenge(403, "insufficient_scope", missing_scope(tool).message, [tool.scope])
+
+    def _challenge(self, status: int, error: str | None, description: str, scopes: list[str]) -> Refusal:
+        """The body repeats the header, which some gateways rename."""
+        pointers = {"scope": " ".join(scopes), "resource_metadata": f"{self._settings.public_url}{METADATA_PATH}/mcp"}
+        body = {"error": error or "unauthorized", "error_description": description, **pointers}
+        header = ", ".join(f'{name}="{value}"' for name, value in (body if error else pointers).items())
+        return Refusal(status, body["error"], body, {"WWW-Authenticate": f"Bearer {header}"})
+
+
+async def _read_body(request: Request) -> bytes:
+    if request.method != "POST":
+        refusal = _malformed(405, "method_not_allowed", "Use POST: this server keeps no session or stream.")
+        refusal.response.headers["Allow"] = "POST"
+        raise refusal
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise _malformed(413, "body_too_large", "The body is larger than 1 MiB. Send less at a time.")
+    return bytes(body).removeprefix(codecs.BOM_UTF8)
+
+
+def _parse(body: bytes) -> dict[str, Any]:
+    try:
+        message = parse_json(body)
+    except ValueError as error:
+        raise _malformed(400, "bad_json", f"The body is {error}.", PARSE_ERROR) from None
+    if not isinstance(message, dict):
+        raise _malformed(400, "bad_request", "Send one JSON-RPC message as an object; batches are not supported.")
+    if any(len(str(message.get(name))) > LONGEST_ECHO for name in ("id", "method")):
+        raise _malformed(400, "bad_request", f"The id and the method may have {LONGEST_ECHO} characters at most.")
+    return message
+
+
+def _malformed(status: int, reason: str, message: str, code: int = INVALID_REQUEST) -> Refusal:
+    return Refusal(status, reason, {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}})
+
+
+def _visit_of(context: Context) -> Visit:
+    assert context.request is not None
+    visit: Visit = context.request.scope["toolbarn.visit"]
+    return visit
