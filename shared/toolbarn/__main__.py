@@ -1,0 +1,3 @@
+from toolbarn.cli import main
+
+raise SystemExit(main())

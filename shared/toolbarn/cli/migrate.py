@@ -1,0 +1,52 @@
+"""toolbarn migrate"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from toolbarn.cli.common import checked_catalog, open_database
+from toolbarn.db.migrations import migrate, write_migration
+from toolbarn.problem import SetupError
+from toolbarn.runtime.catalog import RUNTIME_HISTORY, Catalog, history_of
+from toolbarn.runtime.mistakes import check
+from toolbarn.runtime.toolset import RUNTIME, Toolset
+from toolbarn.server.settings import toolset_names
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--new",
+        nargs=2,
+        metavar=("TOOLSET", "MESSAGE"),
+        help="write a migration from the models of a tool set, given by name, module or .py path",
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.new:
+        return _write(*options.new)
+    catalog = checked_catalog()
+    with open_database() as database:
+        steps = migrate(database, catalog.histories)
+    print("\n".join(f"Applied migration {step}" for step in steps) or "The database is up to date.")
+    return None
+
+
+def _write(name: str, message: str) -> None:
+    history = RUNTIME_HISTORY if name == RUNTIME else history_of(_find(name))
+    with open_database() as database:
+        path = write_migration(database, history, message)
+    print(path)
+    if any(step in path.read_text() for step in ("op.drop_table", "op.drop_column", "op.alter_column")):
+        print("It drops or alters what the running code may use, and a rename loses data. Edit it.", file=sys.stderr)
+    print("Read it, then apply it with: toolbarn migrate", file=sys.stderr)
+
+
+def _find(name: str) -> Toolset:
+    toolset = Catalog(toolset_names()).toolsets.get(name)
+    if toolset is None:
+        toolset, *others = Catalog([f"{name}.py" if Path(f"{name}.py").is_file() else name]).toolsets.values()
+        if others:
+            raise SetupError(f"{name} holds several tool sets. Put it in TOOLBARN_TOOLSETS, and name one of them.")
+    check(Catalog([toolset]), migrations=False)
+    return toolset

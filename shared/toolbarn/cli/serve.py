@@ -1,0 +1,75 @@
+"""toolbarn serve"""
+
+import argparse
+import socket
+import sys
+import time
+from contextlib import suppress
+
+import jwt
+import uvicorn
+
+from toolbarn.cli.common import LOCAL_USER, checked_catalog, jwt_secret, open_database
+from toolbarn.db.migrations import migrate
+from toolbarn.local.home import home, write_private
+from toolbarn.problem import SetupError
+from toolbarn.server import tokens
+from toolbarn.server.app import build_app
+from toolbarn.server.logs import log_to
+from toolbarn.server.settings import LOCAL_PORT, Settings, read_settings
+
+DAY_SECONDS = 86_400
+BANNER = """\
+URL:    {url}
+Token:  {token}
+
+The token is for the admin `{user}`. Connect a client, or call a tool from another terminal:
+
+  claude mcp add --transport http toolbarn {url} --header "Authorization: Bearer {token}"
+  {command} tools
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=LOCAL_PORT, help="default: %(default)s; 0 picks a free one")
+
+
+def run(options: argparse.Namespace) -> None:
+    catalog = checked_catalog()
+    with _listen(options.port) as listener, open_database() as database:
+        origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        settings = read_settings(jwt_secret(), origin)
+        for step in migrate(database, catalog.histories):
+            print(f"Applied migration {step}", file=sys.stderr)
+        log_to(sys.stderr)
+        app = build_app(settings, catalog, database)
+        token = _admin_token(settings, catalog.scopes)
+        command = sys.argv[0] if sys.argv[0].endswith("toolbarn") else "toolbarn"
+        print(BANNER.format(url=f"{origin}/mcp", token=token, user=LOCAL_USER, command=command), flush=True)
+        print(f"Serving {', '.join(catalog.toolsets)}. Ctrl-C stops it.", file=sys.stderr)
+        # No access log: a route's query can hold a secret.
+        config = uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", timeout_graceful_shutdown=5)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError):
+        raise SetupError(f"Port {port} is in use or not allowed. Pick another with --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _admin_token(settings: Settings, scopes: list[str]) -> str:
+    """The same one at each start, for as long as it is good, so that a client's settings keep working."""
+    path, secret = home() / "token", settings.jwt_secret()
+    with suppress(FileNotFoundError, jwt.InvalidTokenError):
+        kept = path.read_text().strip()
+        claims = tokens.verify(kept, secret, settings.audiences)
+        if set(scopes) <= set(claims["scope"].split()) and claims["exp"] > time.time() + DAY_SECONDS:
+            return kept
+    token = tokens.mint(secret, settings.audiences[-1], LOCAL_USER, scopes, ["admin"], tokens.LONGEST_LIFE)
+    write_private(path, token)
+    return token

@@ -1,0 +1,35 @@
+"""toolbarn stdio"""
+
+import argparse
+import asyncio
+import os
+import signal
+import sys
+from contextlib import ExitStack
+
+from toolbarn.cli.common import add_identity_options, caller_from, checked_catalog, ready_database
+from toolbarn.runtime.dispatch import Dispatcher
+from toolbarn.server.binding import REPLY_BUDGET
+from toolbarn.server.direct import serve_stdio, server_for
+from toolbarn.server.logs import log_to
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_identity_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    log_to(sys.stderr)
+    catalog = checked_catalog()
+    caller = caller_from(options, catalog)
+    with ExitStack() as opened:
+        database = opened.enter_context(ready_database(catalog))
+
+        def stop(number: int, _: object) -> None:
+            # The SDK reads stdin in a thread that cannot be interrupted, and an ordinary exit would wait for it.
+            opened.close()
+            os._exit(128 + number)
+
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(ending, stop)
+        asyncio.run(serve_stdio(server_for(caller, catalog, Dispatcher(database, REPLY_BUDGET))))

@@ -1,0 +1,51 @@
+"""toolbarn tools"""
+
+import argparse
+import json
+import shutil
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from toolbarn.cli.common import checked_catalog
+from toolbarn.problem import SetupError
+from toolbarn.runtime.schema import argument_rows
+from toolbarn.runtime.tool import Tool
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a tool or tool set to show with every argument")
+    parser.add_argument("--json", action="store_true", help="print the contracts as tools/list gives them")
+
+
+def run(options: argparse.Namespace) -> None:
+    catalog = checked_catalog(migrations=False)
+    if unknown := [name for name in options.names if name not in catalog.tools | catalog.toolsets]:
+        raise SetupError(f"There is no tool or enabled tool set {unknown[0]!r}. See: toolbarn tools")
+    wanted = set(options.names or catalog.toolsets)
+    tools = [tool for tool in catalog.tools.values() if wanted & {tool.name, tool.toolset}]
+    if options.json:
+        print(json.dumps([tool.contract for tool in tools], indent=2))
+    else:
+        print("\n\n".join("\n".join(_describe(tool, in_full=bool(options.names))) for tool in tools))
+
+
+def _describe(tool: Tool, *, in_full: bool) -> Iterator[str]:
+    schema = tool.contract["inputSchema"]
+    yield f"{tool.name}  ({tool.effect.value}, {tool.scope})"
+    yield _wrap(tool.description, 2)
+    if in_full:
+        for name, kind, required, description in argument_rows(schema):
+            yield f"    {name}: {kind}{', required' if required else ''}"
+            yield _wrap(description, 8)
+    elif schema["properties"]:
+        yield _wrap(_usage(schema), 4)
+
+
+def _usage(schema: dict[str, Any]) -> str:
+    return " ".join(f"{name}=" if name in schema.get("required", ()) else f"[{name}=]" for name in schema["properties"])
+
+
+def _wrap(text: str, indent: int) -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(text, width, initial_indent=" " * indent, subsequent_indent=" " * indent)

@@ -1,0 +1,1 @@
+"""For a developer's machine: nothing here is deployed."""

@@ -1,0 +1,36 @@
+"""TOOLBARN_HOME: where a developer's database, signing secret and token live."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from toolbarn.problem import SetupError
+
+
+def home() -> Path:
+    folder = Path(os.environ.get("TOOLBARN_HOME") or "~/.toolbarn").expanduser().absolute()
+    try:
+        # Root's Postgres runs under another account, which must be able to pass through.
+        folder.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(f"{folder} cannot be created ({error.strerror}). Set TOOLBARN_HOME to a folder.") from None
+    return folder
+
+
+def local_secret() -> str:
+    path = home() / "secret"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:  # only its owner can read it
+            draft.write(secrets.token_hex(32))
+            draft.flush()
+            try:
+                path.hardlink_to(draft.name)
+            except FileExistsError:
+                return local_secret()  # another command was first
+    return path.read_text().strip()
+
+
+def write_private(path: Path, text: str) -> None:
+    path.touch(mode=0o600)
+    path.write_text(text)

@@ -1,0 +1,148 @@
+"""A Postgres for one developer: on a private Unix socket, and like Neon in having no superuser for us."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from toolbarn.local.binaries import account, can_reach, find_binaries, give_to_account
+from toolbarn.problem import SetupError
+
+OWNER = "toolbarn"
+ROOTS_CLUSTERS = Path("/var/lib/toolbarn")
+START_SECONDS = 60
+ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C"}  # no PG* variable may redirect it
+
+
+class LocalPostgres:
+    """Starts when its URL is asked for, unless it runs already. Only the process that started it stops it."""
+
+    def __init__(self, home: Path, options: Sequence[str] = ()) -> None:
+        self._home = home
+        self._options = options  # further settings, as name=value
+        self._process: subprocess.Popen[Any] | None = None
+        # A socket's path may have about 100 bytes, so it cannot lie in the home.
+        digest = hashlib.sha256(os.fsencode(home.resolve())).hexdigest()[:12]
+        self._sockets = Path(f"/tmp/toolbarn-{os.geteuid()}-{digest}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def url(self, database: str = OWNER) -> str:
+        """Ask for each new connection: if the process that started the server has gone, this one takes over."""
+        with (self._home / "postgres.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._prepare_sockets()
+            if not self._listens():
+                self._start()
+        return f"postgresql://{OWNER}@/{database}?host={self._sockets}"
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            process.send_signal(signal.SIGINT)  # fast shutdown
+            process.wait()
+            with suppress(OSError):
+                self._sockets.rmdir()
+
+    def _start(self) -> None:
+        place = self._place()
+        data, log = place / "data", self._home / "postgres.log"
+        major = int((data / "PG_VERSION").read_text()) if data.exists() else None
+        binaries = find_binaries(major, copy_to=place)
+        if major is None:
+            _create_cluster(binaries, data)
+        self._await_shutdown(data)
+        self._prepare_sockets()
+        settings = ["listen_addresses=", f"unix_socket_directories={self._sockets}", *self._options]
+        command = [f"{binaries}/postgres", "-D", str(data), *(f"--{setting}" for setting in settings)]
+        log.touch(mode=0o600)  # a failed statement is logged with its values
+        with log.open("wb") as output:
+            # A session of its own: Ctrl-C is for us, and we stop the server last.
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd="/",
+                env=ENVIRONMENT,
+                start_new_session=True,
+                **account(),
+            )
+        give_up = time.monotonic() + START_SECONDS
+        while not (self._listens() and _status(data) == "ready"):
+            if self._process.poll() is not None or time.monotonic() > give_up:
+                self.stop()
+                raise SetupError(f"The local Postgres did not start. {log} says why.")
+            time.sleep(0.02)
+
+    def _place(self) -> Path:
+        """The folder for the data. Where the account cannot reach the home, this links to one that it can."""
+        place = self._home / "postgres"
+        if not place.exists():
+            place.unlink(missing_ok=True)
+            if can_reach(self._home):
+                place.mkdir()
+            else:
+                if not ROOTS_CLUSTERS.exists():
+                    ROOTS_CLUSTERS.mkdir(parents=True)
+                    ROOTS_CLUSTERS.chmod(0o711)
+                place.symlink_to(tempfile.mkdtemp(dir=ROOTS_CLUSTERS))
+            place.chmod(0o711)
+        return place.resolve()
+
+    def _prepare_sockets(self) -> None:
+        with suppress(FileExistsError):
+            self._sockets.mkdir(mode=0o700)
+            give_to_account(self._sockets)
+        found = self._sockets.lstat()
+        if found.st_uid != account().get("user", os.geteuid()) or found.st_mode & 0o077:
+            raise SetupError(f"{self._sockets} is open to other users or is not ours. Remove it.")
+
+    def _await_shutdown(self, data: Path) -> None:
+        """The last server closes its socket a moment before it lets go of the data."""
+        give_up = time.monotonic() + 5
+        while _status(data) == "stopping" and time.monotonic() < give_up:
+            time.sleep(0.02)
+
+    def _listens(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(f"{self._sockets}/.s.PGSQL.5432") == 0
+
+
+def _status(data: Path) -> str | None:
+    try:
+        return (data / "postmaster.pid").read_text().splitlines()[7].strip()
+    except (FileNotFoundError, IndexError):
+        return None
+
+
+def _create_cluster(binaries: Path, data: Path) -> None:
+    """Made under another name, so that an interrupted first start leaves nothing half-made."""
+    draft = data.with_name("data.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(mode=0o700)
+    give_to_account(draft)
+    options = ["--username=postgres", "--encoding=UTF8", "--locale=C", "--auth-local=trust", "--no-instructions"]
+    _run([binaries / "initdb", "-D", draft, *options, "--auth-host=scram-sha-256"])
+    setup = f"CREATE ROLE {OWNER} LOGIN CREATEDB\nCREATE DATABASE {OWNER} OWNER {OWNER}\n"
+    _run([binaries / "postgres", "--single", "-D", draft, "--exit_on_error=on", "postgres"], setup)
+    draft.rename(data)
+
+
+def _run(command: Sequence[str | Path], text: str = "") -> None:
+    done = subprocess.run(command, input=text, capture_output=True, text=True, cwd="/", env=ENVIRONMENT, **account())
+    if done.returncode != 0:
+        raise SetupError(f"The local Postgres could not be created: {' '.join(done.stderr.split())}")

@@ -1,0 +1,58 @@
+"""Throwaway databases for tests, in a Postgres of their own. They never touch DATABASE_URL or TOOLBARN_HOME."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from toolbarn.db.driver import Connection
+from toolbarn.db.engine import Database
+from toolbarn.db.history import History
+from toolbarn.db.migrations import migrate
+from toolbarn.db.url import parse_url
+from toolbarn.local.postgres import LocalPostgres
+
+DISPOSABLE = ("fsync=off", "synchronous_commit=off", "full_page_writes=off", "autovacuum=off")
+
+
+class Scratch:
+    def __init__(self, postgres: LocalPostgres) -> None:
+        self.postgres = postgres
+        self._names = (f"scratch_{number}" for number in itertools.count())
+        self._templates: dict[tuple[History, ...], str] = {(): "template0"}
+
+    @contextmanager
+    def database(self, *histories: History) -> Iterator[str]:
+        """The URL of a new database that has these migrations applied."""
+        name = self._create(self._template(histories))
+        try:
+            yield self.postgres.url(name)
+        finally:
+            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _template(self, histories: tuple[History, ...]) -> str:
+        if histories not in self._templates:
+            name = self._create("template0")
+            with closing(Database(lambda: self.postgres.url(name))) as database:
+                migrate(database, histories)
+            self._templates[histories] = name
+        return self._templates[histories]
+
+    def _create(self, template: str) -> str:
+        name = next(self._names)
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return name
+
+    def _execute(self, statement: str) -> None:
+        with closing(Connection(parse_url(self.postgres.url()), timeout=60)) as connection:
+            connection.execute_simple(statement)
+
+
+@contextmanager
+def scratch_postgres() -> Iterator[Scratch]:
+    # In /tmp, which the account that runs root's Postgres can reach.
+    with tempfile.TemporaryDirectory(prefix="toolbarn-scratch-", dir="/tmp") as folder:
+        Path(folder).chmod(0o711)
+        with LocalPostgres(Path(folder), DISPOSABLE) as postgres:
+            yield Scratch(postgres)
