@@ -1,0 +1,37 @@
+"""The `toolbarn` command as a user runs it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+TOOLBARN = str(Path(sys.executable).with_name("toolbarn"))
+
+
+def toolbarn(*words, program=TOOLBARN, cwd=None, **settings):
+    environment = os.environ | settings
+    return subprocess.run([program, *words], env=environment, cwd=cwd, capture_output=True, text=True, timeout=120)
+
+
+def output_of(*words, **options):
+    done = toolbarn(*words, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@contextmanager
+def serving(program=TOOLBARN, cwd=None, **settings):
+    """`toolbarn serve` on a free port, ended with Ctrl-C."""
+    command = [program, "serve", "--port", "0"]
+    with subprocess.Popen(command, env=os.environ | settings, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            banner = process.stdout.readline() + process.stdout.readline()
+            url, token = re.fullmatch(r"URL: +(\S+)\nToken: +(\S+)\n", banner).groups()
+            yield SimpleNamespace(url=url, token=token, process=process)
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.wait(60)

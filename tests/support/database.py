@@ -1,0 +1,81 @@
+"""A look at the database from outside the product's pool."""
+
+import selectors
+import socket
+import threading
+from contextlib import closing, contextmanager, suppress
+
+from toolbarn.db.driver import Connection
+from toolbarn.db.url import parse_url
+
+
+def connect(url):
+    return closing(Connection(parse_url(url), timeout=60))
+
+
+def sql(url, statement, **values):
+    """Runs one statement, with :named values, and commits it."""
+    with connect(url) as connection:
+        rows = connection.run(statement, **values)
+        connection.commit()
+        return [tuple(row) for row in rows]
+
+
+def close_other_connections(url):
+    others = "datname = current_database() AND pid <> pg_backend_pid() AND usename = current_user"
+    return len(sql(url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}"))
+
+
+class Relay:
+    """A TCP port on loopback in front of the local Postgres. Subclasses watch or disturb what passes."""
+
+    def __init__(self, url):
+        self.target = parse_url(url)
+        self.round_trips = 0
+
+    def accept(self, client):
+        """The socket to relay from, or None to hang up."""
+        return client
+
+    def to_server(self, data):
+        """What to pass on, or None to cut the connection."""
+        return data
+
+    def to_client(self, data):
+        return data
+
+    @contextmanager
+    def listening(self):
+        """Yields a URL that leads through the relay."""
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            self.port = listener.getsockname()[1]
+            threading.Thread(target=self._accept_all, args=(listener,), daemon=True).start()
+            try:
+                yield f"postgresql://{self.target.user}@127.0.0.1:{self.port}/{self.target.database}"
+            finally:
+                with suppress(OSError):
+                    listener.shutdown(socket.SHUT_RDWR)
+
+    def _accept_all(self, listener):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self._relay, args=(listener.accept()[0],), daemon=True).start()
+
+    def _relay(self, raw):
+        with suppress(OSError), raw, socket.socket(socket.AF_UNIX) as server, selectors.DefaultSelector() as ready:
+            raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if (client := self.accept(raw)) is None:
+                return
+            server.connect(self.target.unix_socket)
+            ready.register(client, selectors.EVENT_READ, (server, self.to_server))
+            ready.register(server, selectors.EVENT_READ, (client, self.to_client))
+            last = server
+            with client:
+                while True:
+                    for key, _ in ready.select():
+                        other, change = key.data
+                        if not (data := key.fileobj.recv(65536)) or (data := change(data)) is None:
+                            return
+                        self.round_trips += key.fileobj is client and last is server
+                        last = key.fileobj
+                        other.sendall(data)

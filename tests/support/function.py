@@ -1,0 +1,74 @@
+"""The real Lambda handler, and the events and tokens to call it with."""
+
+import json
+import os
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import httpx2
+import mcp
+from mcp.client.streamable_http import streamable_http_client
+
+from toolbarn.local.events import GATEWAY_HOST, http_event, reply_body
+from toolbarn.local.instance import Instance
+from toolbarn.server import tokens
+
+ROOT = Path(__file__).parents[2]
+SECRET = "a signing secret that is for these tests only"
+PUBLIC_URL = f"https://{GATEWAY_HOST}"
+MODERN, LEGACY = "2026-07-28", "2025-06-18"
+TODO_SCOPES = ("todo:read", "todo:write")
+
+
+def settings_for(database_url, **more):
+    return {"DATABASE_URL": database_url, "MCP_JWT_SECRET": SECRET, "TOOLBARN_PUBLIC_URL": PUBLIC_URL, **more}
+
+
+def start_instance(database_url, log=None, **settings):
+    """functions/api.py in a process of its own."""
+    return Instance(os.environ | settings_for(database_url, **settings), ROOT / "functions" / "api.py", log)
+
+
+def token(user="alice", scopes=TODO_SCOPES, roles=(), origin=PUBLIC_URL):
+    return tokens.mint(SECRET, f"{origin}/mcp", user, scopes, roles)
+
+
+def rpc_event(method, params=None, *, bearer=None, era=LEGACY, path="/mcp", headers=None):
+    params = dict(params or {})
+    sent = {
+        "authorization": f"Bearer {bearer or token()}",
+        "content-type": "application/json",
+        "accept": "application/json, text/event-stream",
+        "mcp-protocol-version": era,
+    }
+    if era == MODERN:
+        prefix = "io.modelcontextprotocol"
+        params["_meta"] = {f"{prefix}/protocolVersion": era, f"{prefix}/clientCapabilities": {}}
+        sent |= {"mcp-method": method} | ({"mcp-name": params["name"]} if "name" in params else {})
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+    sent = {name: value for name, value in (sent | (headers or {})).items() if value is not None}
+    return http_event(path=path, headers=sent, body=body)
+
+
+def call_event(tool, arguments=None, **options):
+    return rpc_event("tools/call", {"name": tool, "arguments": arguments or {}}, **options)
+
+
+def body_of(reply):
+    return json.loads(reply_body(reply))
+
+
+def result_of(reply):
+    """A tool's envelope."""
+    assert reply["statusCode"] == 200, reply
+    return body_of(reply)["result"]["structuredContent"]
+
+
+@asynccontextmanager
+async def sdk_client(url, bearer, mode="auto"):
+    """The official client over HTTP. The mode "auto" ends in 2026-07-28, and "legacy" in a handshake."""
+    async with (
+        httpx2.AsyncClient(headers={"authorization": f"Bearer {bearer}"}, timeout=30, trust_env=False) as http,
+        mcp.Client(streamable_http_client(url, http_client=http), mode=mode) as client,
+    ):
+        yield client
