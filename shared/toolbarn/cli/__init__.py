@@ -17,6 +17,8 @@ COMMANDS = {
     "tools": "list the tools and their arguments",
     "migrate": "bring the database up to date, or write a new migration",
     "token": "create a service token",
+    "doctor": "find out why a client cannot connect or log in",
+    "check": "run the test matrix against an MCP server",
 }
 
 

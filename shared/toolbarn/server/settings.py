@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from toolbarn.db.url import parse_url
 from toolbarn.problem import SetupError
 
-DEFAULT_TOOLSETS = "todo"
+DEFAULT_TOOLSETS = "todo,farm"
 LOCAL_PORT = 8000
 LOCAL_URL = f"http://127.0.0.1:{LOCAL_PORT}"
 SHORTEST_SECRET = 32
