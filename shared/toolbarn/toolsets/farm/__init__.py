@@ -1,5 +1,6 @@
 """Properties, crops, zones and production batches for growers."""
 
-from toolbarn import Toolset
+from toolbarn.toolsets.farm import tools
+from toolbarn.toolsets.farm.toolset import farm
 
-farm = Toolset("farm")
+__all__ = ["farm", "tools"]

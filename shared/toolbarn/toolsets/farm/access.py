@@ -1,0 +1,196 @@
+"""Who may do what on which property. All of it is decided here.
+
+A query reaches a property's rows only through a `Site` or `Sites`, which only this module makes, or through
+`roles_of`, which joins no row that the user has no role on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NewType
+from zlib import crc32
+
+from sqlalchemy import ColumnElement, Select, String, Subquery, Table, any_, bindparam, case, func, literal, select
+from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
+
+from toolbarn import Call, NotAuthorized
+from toolbarn.toolsets.farm.errors import AccessDenied, PartialAccessDenied
+from toolbarn.toolsets.farm.models import GRANTS, LINEAGE, PROPERTIES, ROLES, Role
+from toolbarn.toolsets.farm.views import PropertyName, RoleOrNone
+
+GLOBAL_ROLES = ("admin", "manager")
+LOCK_SPACE = int.from_bytes(b"farm")
+
+
+@dataclass(frozen=True)
+class Site:
+    """A property on which the caller was found to have the role that the call needs."""
+
+    id: str
+    name: str
+    is_active: bool
+    parent_id: str | None
+    root_id: str
+    sees_parent: bool
+    role: Role
+    needed: Role
+
+    @property
+    def label(self) -> PropertyName:
+        return PropertyName(id=self.id, name=self.name)
+
+
+Sites = NewType("Sites", list[str])
+"""The ids of properties that the caller may read."""
+
+
+def rank(role: RoleOrNone) -> int:
+    return -1 if role == "none" else ROLES.index(role)
+
+
+def roles_of(user_id: Any) -> Subquery:
+    roles = _effective_roles()
+    return select(roles).where(roles.c.user_id == user_id).subquery()
+
+
+def roles_on(site: Site) -> Subquery:
+    roles = _effective_roles()
+    return select(roles).where(roles.c.property_id == site.id).subquery()
+
+
+def within(column: ColumnElement[str], sites: Sequence[str]) -> ColumnElement[bool]:
+    """One parameter, however many ids there are."""
+    return column == any_(literal(sites, ARRAY(String)))
+
+
+def find(call: Call, property_id: str) -> Site | None:
+    values = {"user": call.user_id, "property": property_id}
+    row = call.session.execute(_site(), values).mappings().first()
+    return Site(**row, needed="viewer") if row else None
+
+
+def require(call: Call, property_id: str, role: Role, named_by: str = "that property") -> Site:
+    site = find(call, property_id)
+    if site is None:
+        raise no_access(property_id, named_by)
+    return require_role(site, role)
+
+
+def no_access(property_id: str, named_by: str = "that property") -> AccessDenied:
+    return AccessDenied(
+        f"You have no access to {named_by}, or it does not exist. Send an id from list_properties.",
+        details={"property_id": property_id},
+    )
+
+
+def require_role(site: Site, role: Role, action: str = "This") -> Site:
+    if rank(site.role) < rank(role):
+        raise AccessDenied(
+            f"{action} needs the role {role} or higher on the property, and yours is {site.role}. Ask its owner.",
+            details={"property_id": site.id, "role": site.role, "required_role": role},
+        )
+    return replace(site, needed=role)
+
+
+def require_all(call: Call, property_ids: Sequence[str]) -> Sites:
+    wanted = list(dict.fromkeys(property_ids))
+    mine = roles_of(call.user_id)
+    unreadable = select(func.unnest(literal(wanted, ARRAY(String)))).except_(select(mine.c.property_id))
+    if denied := set(call.session.scalars(unreadable)):
+        raise PartialAccessDenied(
+            "You have no access to the properties in details.property_ids, or they do not exist. Leave them out.",
+            details={"property_ids": [property_id for property_id in wanted if property_id in denied]},
+        )
+    return Sites(wanted)
+
+
+def site_of(call: Call, table: Table, record_id: str) -> Site | None:
+    """The property that holds a crop, zone or batch, if the caller has a role there."""
+    property_id = call.session.scalar(select(table.c.property_id).where(table.c.id == record_id))
+    return find(call, property_id) if property_id else None
+
+
+def require_global(call: Call, roles: Sequence[str], action: str, advice: str) -> None:
+    if call.caller.roles.isdisjoint(roles):
+        raise NotAuthorized(f"{action} needs the global role {' or '.join(roles)} in your token. {advice}")
+
+
+def require_top_level(call: Call) -> None:
+    require_global(call, GLOBAL_ROLES, "A top-level property", "Send the parentId of a property that you manage.")
+
+
+def require_move(call: Call, site: Site) -> None:
+    """Taking a property out of where it is. The new parent is checked like any other."""
+    require_role(site, "owner", "Moving")
+    if site.parent_id is not None:
+        parent = find(call, site.parent_id)
+        if parent is None or rank(parent.role) < rank("admin"):
+            raise AccessDenied(
+                "Moving needs the role admin or higher on the present parent. Ask its owner.",
+                details={"property_id": site.id},
+            )
+
+
+def require_grant(call: Call, site: Site, user_id: str, present: RoleOrNone, new: RoleOrNone) -> None:
+    """A manager deals with lower roles only, and may step down. Admins and owners deal with their equals too."""
+    highest: Role = "employee" if site.role == "manager" and user_id != call.user_id else site.role
+    if max(rank(present), rank(new)) > rank(highest):
+        raise AccessDenied(
+            f"As {site.role} you can grant roles up to {highest}, to users whose role is no higher. Ask an owner.",
+            details={"property_id": site.id, "role": site.role},
+        )
+
+
+def hold(call: Call, *sites: Site, exclusive: bool = False) -> list[Site]:
+    """Locks the sites' hierarchies until the call ends, and checks access again, since it may have changed meanwhile.
+
+    Work inside a property shares the lock. Whatever changes the hierarchy, its grants or its state has it alone.
+    """
+    lock = func.pg_advisory_xact_lock if exclusive else func.pg_advisory_xact_lock_shared
+    held: set[int] = set()
+    current = list(sites)
+    # A move that commits while we wait gives a site another root, so go on until every root is one that we hold.
+    while missing := {crc32(site.root_id.encode()) >> 1 for site in current} - held:
+        for key in sorted(missing):
+            call.session.execute(select(lock(LOCK_SPACE, key)))
+        held |= missing
+        current = [require(call, site.id, site.needed) for site in sites]
+    return current
+
+
+@cache
+def _effective_roles() -> Subquery:
+    """A row for each user and property that they have a role on: the highest, and of equal ones the nearest.
+
+    `level` counts the ancestors that the user sees too.
+    """
+    pair = GRANTS.c.user_id, LINEAGE.c.property_id
+    return (
+        select(
+            *pair,
+            GRANTS.c.role,
+            LINEAGE.c.ancestor_id.label("source_id"),
+            func.max(LINEAGE.c.distance).over(partition_by=pair).label("level"),
+            func.max(case((LINEAGE.c.distance == 0, GRANTS.c.role))).over(partition_by=pair).label("direct_role"),
+        )
+        .join_from(GRANTS, LINEAGE, LINEAGE.c.ancestor_id == GRANTS.c.property_id)
+        .ext(distinct_on(*pair))
+        .order_by(*pair, GRANTS.c.role.desc(), LINEAGE.c.distance)
+        .subquery()
+    )
+
+
+@cache
+def _site() -> Select[*tuple[Any, ...]]:
+    mine = roles_of(bindparam("user"))
+    ancestors = select(LINEAGE.c.ancestor_id).where(LINEAGE.c.property_id == PROPERTIES.c.id)
+    return (
+        select(
+            *PROPERTIES.c["id", "name", "is_active", "parent_id"],
+            ancestors.order_by(LINEAGE.c.distance.desc()).limit(1).scalar_subquery().label("root_id"),
+            (mine.c.level > 0).label("sees_parent"),
+            mine.c.role,
+        )
+        .join_from(PROPERTIES, mine, mine.c.property_id == PROPERTIES.c.id)
+        .where(PROPERTIES.c.id == bindparam("property"))
+    )

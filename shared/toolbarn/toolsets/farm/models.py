@@ -1,0 +1,144 @@
+"""The tables."""
+
+from datetime import date, datetime
+from typing import Any, Literal, get_args
+
+from sqlalchemy import JSON, Column, Enum, ForeignKeyConstraint, Index, String, Table, UniqueConstraint
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlmodel import Field, SQLModel
+
+Role = Literal["viewer", "employee", "manager", "admin", "owner"]
+ROLES: tuple[Role, ...] = get_args(Role)  # lowest first, which is how Postgres orders the enum too
+
+Status = Literal[
+    "planned",
+    "soaking",
+    "sowing",
+    "germination",
+    "blackout",
+    "light",
+    "harvest_ready",
+    "harvested",
+    "completed",
+    "cancelled",
+]
+FINISHED: tuple[Status, ...] = ("harvested", "completed", "cancelled")
+
+
+class UserRecord(SQLModel, table=True):
+    __tablename__ = "farm_user"
+
+    id: str = Field(primary_key=True)
+    name: str | None
+    email: str | None
+    status: str
+    # As their latest token had them. Shown in lists; access never rests on this copy.
+    global_roles: list[str] = Field(sa_column=Column(ARRAY(String), nullable=False))
+
+
+class PropertyRecord(SQLModel, table=True):
+    __tablename__ = "farm_property"
+
+    id: str = Field(primary_key=True)
+    parent_id: str | None = Field(foreign_key="farm_property.id", index=True)
+    name: str
+    description: str | None
+    location: dict[str, Any] | None = Field(sa_column=Column(JSON(none_as_null=True)))
+    metadata_: dict[str, Any] | None = Field(sa_column=Column("metadata", JSON(none_as_null=True)))
+    is_active: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class LineageRecord(SQLModel, table=True):
+    """A row for each property and each of its ancestors, itself included, so that inheritance is a plain join."""
+
+    __tablename__ = "farm_lineage"
+
+    property_id: str = Field(primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE")
+    ancestor_id: str = Field(primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE", index=True)
+    distance: int
+
+
+class GrantRecord(SQLModel, table=True):
+    __tablename__ = "farm_grant"
+
+    user_id: str = Field(primary_key=True, foreign_key="farm_user.id")
+    property_id: str = Field(primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE", index=True)
+    role: str = Field(sa_column=Column(Enum(*ROLES, name="farm_role"), nullable=False))
+
+
+class ContextRecord(SQLModel, table=True):
+    __tablename__ = "farm_context"
+
+    user_id: str = Field(primary_key=True, foreign_key="farm_user.id")
+    login_session: str = Field(primary_key=True)  # empty when the token names none
+    # No foreign key: if the row went with its property, work would fall through to the token's property unnoticed.
+    property_id: str
+    switched_at: datetime
+
+
+class CropRecord(SQLModel, table=True):
+    __tablename__ = "farm_crop"
+
+    id: str = Field(primary_key=True)
+    property_id: str | None = Field(foreign_key="farm_property.id", ondelete="CASCADE", index=True)  # None: global
+    name: str
+    days_to_harvest: int
+    seed_density: float | None
+    expected_yield: float | None
+    is_active: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class ZoneRecord(SQLModel, table=True):
+    __tablename__ = "farm_zone"
+    __table_args__ = (UniqueConstraint("property_id", "id", name="farm_zone_of_property"),)
+
+    id: str = Field(primary_key=True)
+    property_id: str = Field(foreign_key="farm_property.id", ondelete="CASCADE")
+    name: str
+    type: str
+    capacity: int
+    is_active: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class BatchRecord(SQLModel, table=True):
+    __tablename__ = "farm_batch"
+    __table_args__ = (
+        ForeignKeyConstraint(["property_id", "zone_id"], ["farm_zone.property_id", "farm_zone.id"]),
+        Index("farm_batch_of_property", "property_id", "start_day", "created_at", "id"),
+        Index("farm_batch_by_start", "start_day", "created_at", "id"),  # a page across many properties needs no sort
+    )
+
+    id: str = Field(primary_key=True)
+    property_id: str = Field(foreign_key="farm_property.id", ondelete="CASCADE")
+    crop_id: str = Field(foreign_key="farm_crop.id", index=True)
+    zone_id: str | None = Field(index=True)
+    status: str
+    quantity: float
+    start_date: str  # ISO 8601 text, with any time and offset as given
+    start_day: date  # its calendar day, which filters, order and reports go by
+    seed_lot: str | None
+    notes: str | None
+    linked_order_ids: list[str] = Field(sa_column=Column(JSON, nullable=False))
+    harvested_grams: float | None
+    created_at: datetime
+    updated_at: datetime
+
+
+def _table(record: type[SQLModel]) -> Table:
+    return SQLModel.metadata.tables[str(record.__tablename__)]
+
+
+USERS = _table(UserRecord)
+PROPERTIES = _table(PropertyRecord)
+LINEAGE = _table(LineageRecord)
+GRANTS = _table(GrantRecord)
+CONTEXTS = _table(ContextRecord)
+CROPS = _table(CropRecord)
+ZONES = _table(ZoneRecord)
+BATCHES = _table(BatchRecord)

@@ -1,0 +1,116 @@
+"""Users and their grants."""
+
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Executable, Subquery, any_, bindparam, case, delete, exists, func, literal, select
+from sqlalchemy.dialects.postgresql import insert
+
+from toolbarn import Call, Page, page_by_offset
+from toolbarn.toolsets.farm.access import GLOBAL_ROLES, Site, roles_of, roles_on
+from toolbarn.toolsets.farm.models import GRANTS, PROPERTIES, USERS, Role
+from toolbarn.toolsets.farm.repository import rows
+from toolbarn.toolsets.farm.views import Permissions, PropertyAccess, RoleOrNone, User, UserStatus
+
+PROFILE = USERS.c["id", "name", "email", "status"]
+NO_PERMISSIONS = {
+    **dict.fromkeys(["role", "direct_role"], "none"),
+    **dict.fromkeys(["can_view", "can_edit", "can_manage", "inherited"], False),
+    "inherited_from": None,
+}
+
+
+def register(call: Call) -> None:
+    """Notes the caller as their token describes them. A token without a name or an email erases neither."""
+    caller = call.caller
+    roles = [role for role in GLOBAL_ROLES if role in caller.roles]
+    values = {"user": call.user_id, "known_as": caller.claim("name"), "mail": caller.claim("email"), "roles": roles}
+    call.session.connection().execute(_register(), values)
+
+
+def profile(call: Call, user_id: str) -> User:
+    columns = USERS.c if user_id == call.user_id else PROFILE
+    return rows.one(call, select(*columns).where(USERS.c.id == user_id), User)
+
+
+def page(
+    call: Call, site: Site | None, role: Role | None, status: UserStatus | None, limit: int | None, offset: int
+) -> Page[User]:
+    """The users of a property with their role on it, or everyone with their global roles."""
+    if site:
+        members = roles_on(site)
+        query = select(*PROFILE, members.c.role).join_from(USERS, members, members.c.user_id == USERS.c.id)
+        has_role = members.c.role == role
+    else:
+        query, has_role = select(USERS), literal(role) == any_(USERS.c.global_roles)
+    if role:
+        query = query.where(has_role)
+    if status:
+        query = query.where(USERS.c.status == status)
+    return page_by_offset(call, query.order_by(USERS.c.id), User, limit=limit, offset=offset)
+
+
+def access_page(call: Call, user_id: str, limit: int | None, offset: int) -> Page[PropertyAccess]:
+    """Of another user, only the properties where the caller is admin or owner."""
+    theirs = roles_of(user_id)
+    query = (
+        select(theirs.c.property_id, PROPERTIES.c.name.label("property_name"), *_permissions(call, theirs))
+        .join_from(theirs, PROPERTIES, PROPERTIES.c.id == theirs.c.property_id)
+        .order_by(*rows.by_name(PROPERTIES))
+    )
+    if user_id != call.user_id:
+        mine = roles_of(call.user_id)
+        query = query.where(theirs.c.property_id.in_(select(mine.c.property_id).where(mine.c.role >= "admin")))
+    return page_by_offset(call, query, PropertyAccess, limit=limit, offset=offset)
+
+
+def permissions(call: Call, site: Site, user_id: str) -> Permissions:
+    members = roles_on(site)
+    query = select(*_permissions(call, members)).where(members.c.user_id == user_id)
+    return rows.first(call, query, Permissions) or Permissions.model_validate(NO_PERMISSIONS)
+
+
+def grant(call: Call, property_id: str, user_id: str, role: RoleOrNone) -> None:
+    if role == "none":
+        call.session.execute(delete(GRANTS).where(GRANTS.c.user_id == user_id, GRANTS.c.property_id == property_id))
+        return
+    # Looking first spares us a wait for a call of that user's, which may itself be waiting for our lock.
+    if not call.session.scalar(select(exists().where(USERS.c.id == user_id))):
+        invite = insert(USERS).values(id=user_id, status="invited", global_roles=[])
+        call.session.execute(invite.on_conflict_do_nothing())
+    new = insert(GRANTS).values(user_id=user_id, property_id=property_id, role=role)
+    call.session.execute(new.on_conflict_do_update(index_elements=GRANTS.primary_key, set_={"role": role}))
+
+
+def has_owner(call: Call, site: Site) -> bool:
+    return bool(call.session.scalar(select(exists().where(roles_on(site).c.role == "owner"))))
+
+
+def _permissions(call: Call, roles: Subquery) -> list[ColumnElement[Any]]:
+    inherited = roles.c.source_id != roles.c.property_id
+    source_is_seen = roles.c.source_id.in_(select(roles_of(call.user_id).c.property_id))
+    return [
+        roles.c.role,
+        literal(True).label("can_view"),
+        (roles.c.role >= "employee").label("can_edit"),
+        (roles.c.role >= "manager").label("can_manage"),
+        func.coalesce(func.text(roles.c.direct_role), "none").label("direct_role"),
+        inherited.label("inherited"),
+        case((inherited & source_is_seen, roles.c.source_id)).label("inherited_from"),
+    ]
+
+
+@cache
+def _register() -> Executable:
+    """Every call runs this, so it writes and locks nothing unless the token says something new."""
+    user, name, email = (bindparam(key, type_=USERS.c.id.type) for key in ("user", "known_as", "mail"))
+    roles = bindparam("roles", type_=USERS.c.global_roles.type)
+    latest = {
+        "name": func.coalesce(name, USERS.c.name),
+        "email": func.coalesce(email, USERS.c.email),
+        "status": literal("active"),
+        "global_roles": roles,
+    }
+    known = exists().where(USERS.c.id == user, *(USERS.c[key].is_not_distinct_from(new) for key, new in latest.items()))
+    news = select(user, name, email, latest["status"], roles).where(~known)
+    return insert(USERS).from_select(["id", *latest], news).on_conflict_do_update(index_elements=["id"], set_=latest)

@@ -1,0 +1,129 @@
+"""Properties and their hierarchy."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Subquery, case, delete, exists, func, insert, select, true
+
+from toolbarn import Call, Page, page_by_offset
+from toolbarn.toolsets.farm.access import Site, no_access, roles_of
+from toolbarn.toolsets.farm.models import BATCHES, CROPS, LINEAGE, PROPERTIES, ZONES
+from toolbarn.toolsets.farm.repository import rows
+from toolbarn.toolsets.farm.repository.rows import Query, Values
+from toolbarn.toolsets.farm.views import Contents, Property, PropertyNode
+
+DETAILS = PROPERTIES.c["description", "location", "metadata", "created_at", "updated_at"]
+
+
+def get(call: Call, property_id: str) -> Property:
+    query = _visible(roles_of(call.user_id), *DETAILS).where(PROPERTIES.c.id == property_id)
+    if found := rows.first(call, query, Property):
+        return found
+    raise no_access(property_id)  # it was lost a moment ago, to another call
+
+
+def page(
+    call: Call, parent: Site | None, *, deep: bool, include_inactive: bool, limit: int | None, offset: int
+) -> Page[Property]:
+    """The level below `parent`, or without one the highest that the caller sees. `deep` adds all below that."""
+    mine = roles_of(call.user_id)
+    query = _visible(mine, *DETAILS).order_by(*rows.by_name(PROPERTIES))
+    if parent and deep:
+        query = query.where(PROPERTIES.c.id.in_(_subtree(parent)), PROPERTIES.c.id != parent.id)
+    elif parent:
+        query = query.where(PROPERTIES.c.parent_id == parent.id)
+    elif not deep:
+        query = query.where(mine.c.level == 0)
+    if not include_inactive:
+        query = query.where(PROPERTIES.c.is_active)
+    return page_by_offset(call, query, Property, limit=limit, offset=offset)
+
+
+def nodes(
+    call: Call, root: Site | None, *, depth: int | None, include_inactive: bool, limit: int | None, offset: int
+) -> Page[PropertyNode]:
+    """Level by level, so that a parent comes before its children."""
+    mine, child = roles_of(call.user_id), PROPERTIES.alias()
+    children = rows.count(
+        child, child.c.parent_id == PROPERTIES.c.id, true() if include_inactive else child.c.is_active
+    )
+    query, level = _visible(mine, children.label("child_count")), mine.c.level
+    if root:
+        query = query.join(LINEAGE, LINEAGE.c.property_id == PROPERTIES.c.id).where(LINEAGE.c.ancestor_id == root.id)
+        level = LINEAGE.c.distance
+    if depth is not None:
+        query = query.where(level <= depth)
+    if not include_inactive:
+        query = query.where(PROPERTIES.c.is_active)
+    query = query.order_by(level, *rows.by_name(PROPERTIES))
+    return page_by_offset(call, query, PropertyNode, limit=limit, offset=offset)
+
+
+def add(call: Call, parent: Site | None, values: Values) -> str:
+    property_id = rows.add(call, PROPERTIES, {**values, "parent_id": parent and parent.id, "is_active": True})
+    call.session.execute(insert(LINEAGE).values(property_id=property_id, ancestor_id=property_id, distance=0))
+    if parent:
+        _attach(call, property_id, parent)
+    return property_id
+
+
+def change(call: Call, site: Site, changes: Values) -> None:
+    rows.change(call, PROPERTIES, PROPERTIES.c.id == site.id, changes)
+
+
+def move(call: Call, site: Site, parent: Site | None) -> None:
+    subtree = _subtree(site)
+    call.session.execute(
+        delete(LINEAGE).where(LINEAGE.c.property_id.in_(subtree), LINEAGE.c.ancestor_id.not_in(subtree))
+    )
+    if parent:
+        _attach(call, site.id, parent)
+    change(call, site, {"parent_id": parent and parent.id})
+
+
+def remove(call: Call, site: Site) -> None:
+    call.session.execute(delete(PROPERTIES).where(PROPERTIES.c.id.in_(_subtree(site))))
+
+
+def contains(call: Call, site: Site, other: Site) -> bool:
+    link = exists().where(LINEAGE.c.ancestor_id == site.id, LINEAGE.c.property_id == other.id)
+    return bool(call.session.scalar(select(link)))
+
+
+def levels_down_to(call: Call, site: Site) -> int:
+    return int(call.session.execute(select(rows.count(LINEAGE, LINEAGE.c.property_id == site.id))).scalar_one())
+
+
+def levels_from(call: Call, site: Site) -> int:
+    deepest = select(func.max(LINEAGE.c.distance)).where(LINEAGE.c.ancestor_id == site.id)
+    return int(call.session.execute(deepest).scalar_one()) + 1
+
+
+def contents(call: Call, site: Site) -> Contents:
+    held = {"crops": CROPS, "zones": ZONES, "batches": BATCHES}
+    query = select(
+        rows.count(LINEAGE, LINEAGE.c.ancestor_id == site.id, LINEAGE.c.distance > 0).label("child_properties"),
+        *(rows.count(table, table.c.property_id.in_(_subtree(site))).label(name) for name, table in held.items()),
+    )
+    return rows.one(call, query, Contents)
+
+
+def _visible(mine: Subquery, *more: ColumnElement[Any]) -> Query:
+    parent_if_seen = case((mine.c.level > 0, PROPERTIES.c.parent_id)).label("parent_id")
+    columns = *PROPERTIES.c["id", "name", "is_active"], parent_if_seen, mine.c.role, *more
+    return select(*columns).join_from(PROPERTIES, mine, mine.c.property_id == PROPERTIES.c.id)
+
+
+def _subtree(site: Site) -> Query:
+    below = LINEAGE.alias()
+    return select(below.c.property_id).where(below.c.ancestor_id == site.id)
+
+
+def _attach(call: Call, property_id: str, parent: Site) -> None:
+    """Links the property and all below it to the parent and all above it."""
+    below, above = LINEAGE.alias(), LINEAGE.alias()
+    links = (
+        select(below.c.property_id, above.c.ancestor_id, below.c.distance + above.c.distance + 1)
+        .join_from(below, above, above.c.property_id == parent.id)
+        .where(below.c.ancestor_id == property_id)
+    )
+    call.session.execute(insert(LINEAGE).from_select(["property_id", "ancestor_id", "distance"], links))

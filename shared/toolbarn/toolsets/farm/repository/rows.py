@@ -1,0 +1,55 @@
+"""What the queries of every table have in common."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Double, Numeric, Select, Table, cast, func, insert, select, update
+
+from toolbarn import Call
+
+Item = TypeVar("Item", bound=BaseModel)
+Query = Select[*tuple[Any, ...]]
+Values = Mapping[str, Any]
+
+
+def fetch(call: Call, query: Query) -> list[dict[str, Any]]:
+    """Postgres builds the JSON, as it does for a page, so a record reads the same wherever it appears."""
+    return call.session.scalar(select(func.json_agg(query.subquery("found").table_valued()))) or []
+
+
+def first(call: Call, query: Query, item: type[Item]) -> Item | None:
+    rows = fetch(call, query)
+    return item.model_validate(rows[0]) if rows else None
+
+
+def one(call: Call, query: Query, item: type[Item]) -> Item:
+    (row,) = fetch(call, query)
+    return item.model_validate(row)
+
+
+def add(call: Call, table: Table, values: Values) -> str:
+    """Returns the new row's id."""
+    record_id = str(uuid4())
+    call.session.execute(insert(table).values(id=record_id, created_at=func.now(), updated_at=func.now(), **values))
+    return record_id
+
+
+def change(call: Call, table: Table, which: ColumnElement[bool], changes: Values) -> None:
+    """Values that are there already leave `updated_at` alone, so an update sent twice gives one result."""
+    present = call.session.execute(select(table).where(which).with_for_update(key_share=True)).mappings().first()
+    if present and any(repr(present[name]) != repr(value) for name, value in changes.items()):
+        call.session.execute(update(table).where(which).values(updated_at=func.now(), **changes))
+
+
+def count(table: Any, *conditions: ColumnElement[bool]) -> ColumnElement[int]:
+    return select(func.count()).select_from(table).where(*conditions).scalar_subquery()
+
+
+def rounded(number: ColumnElement[Any]) -> ColumnElement[float]:
+    return cast(func.round(cast(number, Numeric), 4), Double)
+
+
+def by_name(table: Table) -> tuple[ColumnElement[Any], ...]:
+    return func.lower(table.c.name), table.c.id

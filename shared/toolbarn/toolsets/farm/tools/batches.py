@@ -1,0 +1,157 @@
+"""Tools for production batches."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from toolbarn import Call, Conflict, Date, Effect, Id, InvalidArguments, Keyword, Limit, NotFound, Offset, Resolve
+from toolbarn.toolsets.farm import access, service
+from toolbarn.toolsets.farm.access import Site
+from toolbarn.toolsets.farm.errors import AccessDenied
+from toolbarn.toolsets.farm.models import BATCHES, Status
+from toolbarn.toolsets.farm.repository import batches
+from toolbarn.toolsets.farm.repository.batches import Selection
+from toolbarn.toolsets.farm.tools.crops import CropId
+from toolbarn.toolsets.farm.tools.parameters import (
+    CONTEXT_ERRORS,
+    HolderId,
+    Listing,
+    UserCall,
+    holder_of,
+    in_context,
+    site_id,
+)
+from toolbarn.toolsets.farm.toolset import farm
+from toolbarn.toolsets.farm.views import Batch, CamelModel, PropertyName
+
+START = Field(alias="startDate", description="When it starts.")
+
+BatchId = Annotated[Id, Field(alias="batchId", description="The batch's id, from list_production_batches.")]
+Quantity = Annotated[float, Field(description="Number of trays.", ge=0.01, le=10**6)]
+SeedLot = Annotated[Keyword | None, Field(alias="seedLot", description="The seed lot's code.", max_length=200)]
+Notes = Annotated[str | None, Field(description="Production notes.", max_length=16_000)]
+OrderIds = Annotated[
+    list[Annotated[Keyword, Field(max_length=200)]] | None,
+    Field(alias="linkedOrderIds", description="Sales orders that it is grown for.", max_length=100),
+]
+StatusFilter = Annotated[Status | None, Field(description="Only batches with this status.")]
+CropFilter = Annotated[Id | None, Field(alias="cropId", description="Only batches of this crop type.")]
+StartFrom = Annotated[Date | None, Field(alias="startDateFrom", description="Started on this day or later.")]
+StartTo = Annotated[Date | None, Field(alias="startDateTo", description="Started on this day or earlier.")]
+
+
+class BatchResult(CamelModel):
+    batch: Batch
+    property: PropertyName
+
+
+class BatchList(Listing):
+    batches: list[Batch]
+    property: PropertyName
+
+
+class BatchDeletion(CamelModel):
+    batch_id: str
+    property_id: str
+
+
+def days_between(start_from: str | None, start_to: str | None) -> tuple[date | None, date | None]:
+    first, last = (batches.day_of(text) if text else None for text in (start_from, start_to))
+    if first and last and first > last:
+        raise InvalidArguments({"startDateFrom": "it is after startDateTo; swap them"})
+    return first, last
+
+
+def _holder(call: UserCall, batch_id: BatchId, property_id: HolderId = None) -> Site:
+    return holder_of(call, "batch", BATCHES, batch_id, property_id, "employee")
+
+
+def _stated_holder(call: UserCall, property_id: HolderId = None) -> str | None:
+    """A deleted batch no longer leads to its property, and the retry of its deletion must still be answered."""
+    return access.require(call, property_id, "employee").id if property_id else None
+
+
+@farm.tool(effect=Effect.CREATE, errors=[*CONTEXT_ERRORS, NotFound, Conflict])
+def create_production_batch(
+    call: Call,
+    crop_id: CropId,
+    quantity: Quantity,
+    start_date: Annotated[Date, START],
+    site: Annotated[Site, in_context("employee")],
+    seed_lot: SeedLot = None,
+    notes: Notes = None,
+    zone_id: Annotated[Id | None, Field(alias="initialZoneId", description="Its zone, from get_farm_zones.")] = None,
+    linked_order_ids: OrderIds = None,
+) -> BatchResult:
+    """Plan a batch: trays of one crop that start together. Needs employee. Returns the batch, with status planned."""
+    values = {
+        "crop_id": crop_id,
+        "quantity": quantity,
+        "start_date": start_date,
+        "seed_lot": seed_lot,
+        "notes": notes,
+        "zone_id": zone_id,
+        "linked_order_ids": linked_order_ids or [],
+    }
+    return BatchResult(batch=service.create_batch(call, site, values), property=site.label)
+
+
+@farm.tool(effect=Effect.READ, errors=CONTEXT_ERRORS)
+def list_production_batches(
+    call: Call,
+    site: Annotated[Site, in_context("viewer")],
+    status: StatusFilter = None,
+    crop_id: CropFilter = None,
+    zone_id: Annotated[Id | None, Field(alias="zoneId", description="Only batches now in this zone.")] = None,
+    start_from: StartFrom = None,
+    start_to: StartTo = None,
+    limit: Limit = None,
+    offset: Offset = 0,
+) -> BatchList:
+    """List one property's batches, latest start first. For several, use list_production_batches_cross_property."""
+    selection = Selection(site, *days_between(start_from, start_to), status, crop_id, zone_id)
+    page = batches.page(call, selection, limit, offset)
+    return BatchList(batches=page.items, property=site.label, total=page.total, next_offset=page.next_offset)
+
+
+@farm.tool(effect=Effect.UPDATE, errors=[AccessDenied, NotFound, Conflict])
+def update_production_batch(
+    call: Call,
+    batch_id: BatchId,
+    site: Annotated[Site, Resolve(_holder, site_id)],
+    status: Annotated[Status | None, Field(description="Its new stage.")] = None,
+    zone_id: Annotated[Keyword | None, Field(alias="zoneId", description="The zone to move it to.")] = None,
+    notes: Notes = None,
+    harvested_grams: Annotated[
+        float | None, Field(alias="harvestedGrams", description="The whole batch's harvest.", ge=0, le=10**9)
+    ] = None,
+    quantity: Quantity | None = None,
+    start_date: Annotated[Date | None, START] = None,
+    seed_lot: SeedLot = None,
+    clear: Annotated[
+        list[Literal["zoneId", "notes", "harvestedGrams", "seedLot"]] | None, Field(description="Fields to empty.")
+    ] = None,
+) -> BatchResult:
+    """Advance, move or correct a batch, or record its harvest. Needs employee. Only the fields given change."""
+    fields = {
+        "status": status,
+        "zone_id": zone_id,
+        "notes": notes,
+        "harvested_grams": harvested_grams,
+        "quantity": quantity,
+        "start_date": start_date,
+        "seed_lot": seed_lot,
+    }
+    batch = service.update_batch(call, site, batch_id, service.changes_from(fields, clear))
+    return BatchResult(batch=batch, property=site.label)
+
+
+@farm.tool(effect=Effect.DELETE, dry_run=False, errors=[AccessDenied, NotFound])
+def delete_production_batch(
+    call: Call, batch_id: BatchId, property_id: Annotated[str | None, Resolve(_stated_holder, str)]
+) -> BatchDeletion:
+    """Delete a batch for good. Needs employee. To keep it on record, set its status to cancelled instead."""
+    site = holder_of(call, "batch", BATCHES, batch_id, property_id, "employee")
+    service.delete_batch(call, site, batch_id)
+    return BatchDeletion(batch_id=batch_id, property_id=site.id)

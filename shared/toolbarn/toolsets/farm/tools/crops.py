@@ -1,0 +1,133 @@
+"""Tools for crop types."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from toolbarn import Call, Conflict, Effect, Id, InvalidArguments, Limit, NotAuthorized, NotFound, Offset, Resolve
+from toolbarn.toolsets.farm import access, service
+from toolbarn.toolsets.farm.access import Site
+from toolbarn.toolsets.farm.errors import AccessDenied
+from toolbarn.toolsets.farm.models import CROPS
+from toolbarn.toolsets.farm.repository import crops
+from toolbarn.toolsets.farm.tools.parameters import (
+    CONTEXT_ERRORS,
+    ContextId,
+    HolderId,
+    IncludeInactive,
+    IsActive,
+    Listing,
+    Name,
+    UserCall,
+    from_context,
+    holder_of,
+    in_context,
+    site_id,
+)
+from toolbarn.toolsets.farm.toolset import farm
+from toolbarn.toolsets.farm.views import CamelModel, Crop, PropertyName
+
+DAYS = Field(alias="daysToHarvest", description="Days from a batch's start to its harvest.", ge=1, le=3650)
+
+CropId = Annotated[Id, Field(alias="cropId", description="The crop type's id, from get_crop_types.")]
+SeedDensity = Annotated[float | None, Field(alias="seedDensity", description="Grams of seed a tray.", gt=0, le=10**6)]
+ExpectedYield = Annotated[float | None, Field(alias="expectedYield", description="Grams a tray.", gt=0, le=10**6)]
+
+
+class CropResult(CamelModel):
+    crop: Crop
+    property: PropertyName | None = None
+
+
+class CropList(Listing):
+    crops: list[Crop]
+    property: PropertyName
+
+
+def _home(
+    call: UserCall,
+    property_id: ContextId = None,
+    is_global: Annotated[
+        bool, Field(alias="isGlobal", description="Offer it to every property. Needs the global role admin.")
+    ] = False,
+) -> Site | None:
+    if not is_global:
+        return from_context(call, property_id, "manager")
+    access.require_global(call, ["admin"], "A global crop type", "Leave out isGlobal to add one to your property.")
+    if property_id:
+        raise InvalidArguments({"isGlobal": "a global crop type has no property; send this or property_id, not both"})
+    return None
+
+
+def _holder(call: UserCall, crop_id: CropId, property_id: HolderId = None) -> Site | None:
+    if crops.find(call, None, crop_id) is None:
+        return holder_of(call, "crop", CROPS, crop_id, property_id, "manager")
+    access.require_global(call, ["admin"], "Changing a global crop type", "Add one of your own with create_crop_type.")
+    if property_id:
+        raise InvalidArguments({"property_id": "this crop type is global; leave this out to change it for everyone"})
+    return None
+
+
+@farm.tool(effect=Effect.READ, errors=CONTEXT_ERRORS)
+def get_crop_types(
+    call: Call,
+    site: Annotated[Site, in_context("viewer")],
+    include_inactive: IncludeInactive = False,
+    include_global: Annotated[
+        bool, Field(alias="includeGlobal", description="Include those that every property can use.")
+    ] = True,
+    limit: Limit = None,
+    offset: Offset = 0,
+) -> CropList:
+    """List the crop types that a property can grow, by name, with their growing parameters."""
+    page = crops.page(
+        call, site, include_global=include_global, include_inactive=include_inactive, limit=limit, offset=offset
+    )
+    return CropList(crops=page.items, property=site.label, total=page.total, next_offset=page.next_offset)
+
+
+@farm.tool(effect=Effect.CREATE, errors=[*CONTEXT_ERRORS, NotAuthorized, Conflict])
+def create_crop_type(
+    call: Call,
+    name: Name,
+    days_to_harvest: Annotated[int, DAYS],
+    site: Annotated[Site | None, Resolve(_home, site_id)],
+    seed_density: SeedDensity = None,
+    expected_yield: ExpectedYield = None,
+) -> CropResult:
+    """Add a crop type to a property, which needs manager. Returns the crop, whose id batches take as cropId."""
+    values = {
+        "name": name,
+        "days_to_harvest": days_to_harvest,
+        "seed_density": seed_density,
+        "expected_yield": expected_yield,
+    }
+    return CropResult(crop=service.create_crop(call, site, values), property=site.label if site else None)
+
+
+@farm.tool(effect=Effect.UPDATE, errors=[AccessDenied, NotAuthorized, NotFound])
+def update_crop_type(
+    call: Call,
+    crop_id: CropId,
+    site: Annotated[Site | None, Resolve(_holder, site_id)],
+    name: Name | None = None,
+    days_to_harvest: Annotated[int | None, DAYS] = None,
+    seed_density: SeedDensity = None,
+    expected_yield: ExpectedYield = None,
+    is_active: IsActive = None,
+    clear: Annotated[
+        list[Literal["seedDensity", "expectedYield"]] | None, Field(description="Fields to empty.")
+    ] = None,
+) -> CropResult:
+    """Edit or deactivate a crop type. Needs manager, or for a global one the global admin. An inactive crop keeps its
+    batches and takes no new ones. Returns the crop.
+    """
+    fields = {
+        "name": name,
+        "days_to_harvest": days_to_harvest,
+        "seed_density": seed_density,
+        "expected_yield": expected_yield,
+        "is_active": is_active,
+    }
+    crop = service.update_crop(call, site, crop_id, service.changes_from(fields, clear))
+    return CropResult(crop=crop, property=site.label if site else None)

@@ -1,0 +1,79 @@
+"""What several tools take and give. A resolved parameter is checked before an idempotency key is read."""
+
+from operator import attrgetter
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import Table
+
+from toolbarn import Call, Id, NonBlank, Resolve
+from toolbarn.toolsets.farm import access
+from toolbarn.toolsets.farm.access import Site
+from toolbarn.toolsets.farm.errors import AccessDenied, ContextRequired
+from toolbarn.toolsets.farm.models import Role
+from toolbarn.toolsets.farm.repository import contexts, people
+from toolbarn.toolsets.farm.service import not_found
+from toolbarn.toolsets.farm.views import CamelModel
+
+CONTEXT_ERRORS = (ContextRequired, AccessDenied)
+
+Name = Annotated[NonBlank, Field(description="The name.", max_length=500)]
+PropertyId = Annotated[Id, Field(description="The property's id, from list_properties.")]
+ContextId = Annotated[Id | None, Field(description="The property; without it, the current property context.")]
+HolderId = Annotated[Id | None, Field(description="Not needed. If sent, the record must be this property's.")]
+IncludeInactive = Annotated[bool, Field(alias="includeInactive", description="Include inactive ones.")]
+IsActive = Annotated[bool | None, Field(alias="isActive", description="False deactivates it; true reactivates it.")]
+
+
+class Listing(CamelModel):
+    total: int
+    next_offset: int | None = None
+
+
+def _register(call: Call) -> Call:
+    people.register(call)
+    return call
+
+
+UserCall = Annotated[Call, Resolve(_register, attrgetter("user_id"))]
+"""The call, once its user is on record. Every tool takes this, itself or through a resolved parameter."""
+
+
+def site_id(site: Site | None) -> str:
+    return site.id if site else ""
+
+
+def named(role: Role) -> Resolve:
+    """The property that a required `property_id` names."""
+
+    def find(call: UserCall, property_id: PropertyId) -> Site:
+        return access.require(call, property_id, role)
+
+    return Resolve(find, site_id)
+
+
+def in_context(role: Role) -> Resolve:
+    """The property that `property_id` names, or else the current one."""
+
+    def find(call: UserCall, property_id: ContextId = None) -> Site:
+        return from_context(call, property_id, role)
+
+    return Resolve(find, site_id)
+
+
+def from_context(call: Call, property_id: str | None, role: Role) -> Site:
+    if property_id:
+        return access.require(call, property_id, role)
+    if current := contexts.current(call):
+        return access.require(call, current, role, "the property of your current context")
+    raise ContextRequired("No property is selected. Send property_id, or call switch_property_context first.")
+
+
+def holder_of(call: Call, kind: str, table: Table, record_id: str, property_id: str | None, role: Role) -> Site:
+    """A record's id is enough to find its property, so the context plays no part."""
+    if property_id:
+        access.require(call, property_id, role)
+    site = access.site_of(call, table, record_id)
+    if site is None or property_id not in (None, site.id):
+        raise not_found(kind)
+    return access.require_role(site, role)

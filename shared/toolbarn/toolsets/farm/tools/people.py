@@ -1,0 +1,126 @@
+"""Tools for users and their roles."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from toolbarn import Call, Conflict, Effect, Id, InvalidArguments, Limit, NotAuthorized, Offset
+from toolbarn.toolsets.farm import access, service
+from toolbarn.toolsets.farm.access import Site
+from toolbarn.toolsets.farm.errors import AccessDenied
+from toolbarn.toolsets.farm.models import Role
+from toolbarn.toolsets.farm.repository import contexts, people
+from toolbarn.toolsets.farm.tools.parameters import Listing, UserCall, named
+from toolbarn.toolsets.farm.toolset import farm
+from toolbarn.toolsets.farm.views import (
+    CamelModel,
+    Permissions,
+    PropertyAccess,
+    PropertyName,
+    RoleOrNone,
+    User,
+    UserStatus,
+)
+
+
+def _printable(user_id: str) -> str:
+    if not user_id.isprintable():
+        raise ValueError("no user's id holds a control character; send the id from their get_user_profile")
+    return user_id
+
+
+Grantee = Annotated[
+    Id,
+    Field(alias="userId", description="The id in that user's profile; not an email.", max_length=255),
+    AfterValidator(_printable),
+]
+UserOrSelf = Annotated[Id | None, Field(alias="userId", description="Another user's id; without it, the caller.")]
+
+
+class Grant(CamelModel):
+    role: RoleOrNone = Field(description="The role to grant; none removes the grant.")
+
+
+class PermissionsResult(CamelModel):
+    property: PropertyName
+    user_id: str
+    permissions: Permissions
+
+
+class Profile(Listing):
+    profile: User
+    property_access: list[PropertyAccess]
+    current_property: PropertyName | None = None
+
+
+class UserList(Listing):
+    users: list[User]
+    property: PropertyName | None = None
+
+
+@farm.tool(effect=Effect.READ, errors=[AccessDenied])
+def get_user_property_permissions(
+    call: Call, site: Annotated[Site, named("viewer")], user_id: UserOrSelf = None
+) -> PermissionsResult:
+    """Get a user's role on a property, what it allows and where it is inherited from. Another user's needs admin."""
+    user_id = user_id or call.user_id
+    if user_id != call.user_id:
+        access.require_role(site, "admin", "Reading another user's permissions")
+    return PermissionsResult(property=site.label, user_id=user_id, permissions=people.permissions(call, site, user_id))
+
+
+@farm.tool(effect=Effect.UPDATE, errors=[AccessDenied, Conflict])
+def update_user_property_permissions(
+    call: Call,
+    user_id: Grantee,
+    site: Annotated[Site, named("manager")],
+    permissions: Annotated[Grant, Field(description="The new grant.")],
+) -> PermissionsResult:
+    """Grant, change or remove a user's role on a property and all below it. viewer reads; employee also works on
+    batches; manager also on crops, zones, child properties and lower roles; admin also edits the property; owner also
+    deletes it. Returns the permissions that now apply, which an inherited role may keep higher.
+    """
+    applied = service.set_role(call, site, user_id, permissions.role)
+    return PermissionsResult(property=site.label, user_id=user_id, permissions=applied)
+
+
+@farm.tool(effect=Effect.READ, errors=[NotAuthorized])
+def get_user_profile(call: UserCall, user_id: UserOrSelf = None, limit: Limit = None, offset: Offset = 0) -> Profile:
+    """Get a user's profile and a page of the properties they can access; for the caller, also the current property.
+    Of another user it shows only the properties where the caller is admin, and needs one.
+    """
+    user_id = user_id or call.user_id
+    page = people.access_page(call, user_id, limit, offset)
+    if user_id != call.user_id and not page.total:
+        raise NotAuthorized("You are not admin of a property that this user is on. Send an id from list_users.")
+    current_id = contexts.current(call) if user_id == call.user_id else None
+    current = access.find(call, current_id) if current_id else None
+    return Profile(
+        profile=people.profile(call, user_id),
+        property_access=page.items,
+        current_property=current.label if current else None,
+        total=page.total,
+        next_offset=page.next_offset,
+    )
+
+
+@farm.tool(effect=Effect.READ, errors=[AccessDenied, NotAuthorized])
+def list_users(
+    call: UserCall,
+    property_id: Annotated[Id | None, Field(description="List the users who can access this property.")] = None,
+    role: Annotated[Role | None, Field(description="Their role on the property; without one, the global role.")] = None,
+    status: Annotated[UserStatus | None, Field(description="invited: granted a role, but has made no call.")] = None,
+    limit: Limit = None,
+    offset: Offset = 0,
+) -> UserList:
+    """List a property's users with their roles, which needs admin on it; or all users, for the global admin."""
+    site = access.require(call, property_id, "admin") if property_id else None
+    if site is None:
+        access.require_global(
+            call, ["admin"], "Listing all users", "Send the property_id of one that you are admin of."
+        )
+        if role and role not in access.GLOBAL_ROLES:
+            raise InvalidArguments({"role": f"{role} is a role on a property; send property_id too"})
+    page = people.page(call, site, role, status, limit, offset)
+    label = site.label if site else None
+    return UserList(users=page.items, property=label, total=page.total, next_offset=page.next_offset)

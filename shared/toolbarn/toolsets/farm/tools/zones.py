@@ -1,0 +1,81 @@
+"""Tools for farm zones."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from toolbarn import Call, Conflict, Effect, Id, Keyword, Limit, NotFound, Offset, Resolve
+from toolbarn.toolsets.farm import service
+from toolbarn.toolsets.farm.access import Site
+from toolbarn.toolsets.farm.errors import AccessDenied
+from toolbarn.toolsets.farm.models import ZONES
+from toolbarn.toolsets.farm.repository import zones
+from toolbarn.toolsets.farm.tools.parameters import (
+    CONTEXT_ERRORS,
+    HolderId,
+    IncludeInactive,
+    IsActive,
+    Listing,
+    Name,
+    UserCall,
+    holder_of,
+    in_context,
+    site_id,
+)
+from toolbarn.toolsets.farm.toolset import farm
+from toolbarn.toolsets.farm.views import CamelModel, PropertyName, Zone
+
+ZoneId = Annotated[Id, Field(alias="zoneId", description="The zone's id, from get_farm_zones.")]
+ZoneType = Annotated[Keyword, Field(description="What it is for, such as germination or light.", max_length=100)]
+Capacity = Annotated[int, Field(description="How many trays it holds.", ge=1, le=10**6)]
+
+
+class ZoneResult(CamelModel):
+    zone: Zone
+    property: PropertyName
+
+
+class ZoneList(Listing):
+    zones: list[Zone]
+    property: PropertyName
+
+
+def _holder(call: UserCall, zone_id: ZoneId, property_id: HolderId = None) -> Site:
+    return holder_of(call, "zone", ZONES, zone_id, property_id, "manager")
+
+
+@farm.tool(effect=Effect.READ, errors=CONTEXT_ERRORS)
+def get_farm_zones(
+    call: Call,
+    site: Annotated[Site, in_context("viewer")],
+    include_inactive: IncludeInactive = False,
+    limit: Limit = None,
+    offset: Offset = 0,
+) -> ZoneList:
+    """List a property's zones (racks, rooms, areas) by name, each with its capacity and the trays now in it."""
+    page = zones.page(call, site, include_inactive=include_inactive, limit=limit, offset=offset)
+    return ZoneList(zones=page.items, property=site.label, total=page.total, next_offset=page.next_offset)
+
+
+@farm.tool(effect=Effect.CREATE, errors=[*CONTEXT_ERRORS, Conflict])
+def create_farm_zone(
+    call: Call, name: Name, type: ZoneType, capacity: Capacity, site: Annotated[Site, in_context("manager")]
+) -> ZoneResult:
+    """Add a zone, where batches stand, to a property. Needs manager. Returns the zone."""
+    zone = service.create_zone(call, site, {"name": name, "type": type, "capacity": capacity})
+    return ZoneResult(zone=zone, property=site.label)
+
+
+@farm.tool(effect=Effect.UPDATE, errors=[AccessDenied, NotFound])
+def update_farm_zone(
+    call: Call,
+    zone_id: ZoneId,
+    site: Annotated[Site, Resolve(_holder, site_id)],
+    name: Name | None = None,
+    type: ZoneType | None = None,
+    capacity: Capacity | None = None,
+    is_active: IsActive = None,
+) -> ZoneResult:
+    """Edit or deactivate a zone. Needs manager. An inactive zone keeps its batches and takes no more. Returns it."""
+    changes = service.changes_from({"name": name, "type": type, "capacity": capacity, "is_active": is_active})
+    return ZoneResult(zone=service.update_zone(call, site, zone_id, changes), property=site.label)

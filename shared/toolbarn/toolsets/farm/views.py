@@ -1,0 +1,192 @@
+"""The records as callers see them."""
+
+from datetime import date, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic.alias_generators import to_camel
+
+from toolbarn import Keyword
+from toolbarn.toolsets.farm.models import Role, Status
+
+SNAKE_CASE = {"property_id", "next_offset"}
+
+Number = Annotated[int | float, WithJsonSchema({"type": "number"})]  # so that 12 trays do not come back as 12.0
+RoleOrNone = Literal[Role, "none"]
+UserStatus = Literal["active", "invited"]
+Grouping = Literal["property", "crop", "status", "zone", "month"]
+Metric = Literal[
+    "batch_count",
+    "active_batch_count",
+    "cancelled_batch_count",
+    "tray_count",
+    "harvest_grams",
+    "yield_per_tray",
+    "zone_utilization",
+]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # a cold start builds only the models of the tool that is called
+
+
+class CamelModel(Model):
+    model_config = ConfigDict(
+        alias_generator=lambda name: name if name in SNAKE_CASE else to_camel(name), validate_by_name=True
+    )
+
+
+class Location(CamelModel):
+    address: str | None = Field(None, description="Street address.", max_length=500)
+    city: str | None = Field(None, description="City.", max_length=200)
+    region: str | None = Field(None, description="State or region.", max_length=200)
+    postal_code: Keyword | None = Field(None, description="Postal code.", max_length=20)
+    country: str | None = Field(None, description="Country.", max_length=200)
+    latitude: float | None = Field(None, description="Degrees north.", ge=-90, le=90)
+    longitude: float | None = Field(None, description="Degrees east.", ge=-180, le=180)
+
+
+class PropertyName(CamelModel):
+    id: str
+    name: str
+
+
+class PropertySummary(PropertyName):
+    parent_id: str | None
+    is_active: bool
+    role: Role
+
+
+class Property(PropertySummary):
+    description: str | None
+    location: Location | None
+    metadata: dict[str, Any] | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class PropertyNode(PropertySummary):
+    child_count: int
+    children: list["PropertyNode"] = Field(default_factory=list)
+
+
+class Contents(Model):
+    """What a property and those below it hold."""
+
+    child_properties: int
+    crops: int
+    zones: int
+    batches: int
+
+
+class Permissions(Model):
+    role: RoleOrNone
+    can_view: bool
+    can_edit: bool
+    can_manage: bool
+    direct_role: RoleOrNone
+    inherited: bool
+    inherited_from: str | None
+
+
+class PropertyAccess(Permissions):
+    property_id: str
+    property_name: str = Field(serialization_alias="propertyName")
+
+
+class User(CamelModel):
+    id: str
+    name: str | None
+    email: str | None
+    status: UserStatus
+    global_roles: list[str] | None = None
+    role: Role | None = None
+
+
+class Crop(CamelModel):
+    id: str
+    property_id: str | None
+    is_global: bool
+    name: str
+    days_to_harvest: int
+    seed_density: Number | None
+    expected_yield: Number | None
+    is_active: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class Zone(CamelModel):
+    id: str
+    property_id: str
+    name: str
+    type: str
+    capacity: int
+    occupied_trays: Number
+    is_active: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class Batch(CamelModel):
+    id: str
+    property_id: str
+    property_name: str
+    crop_id: str
+    crop_name: str
+    zone_id: str | None
+    zone_name: str | None
+    status: Status
+    quantity: Number
+    start_date: str
+    expected_harvest_date: str
+    seed_lot: str | None
+    notes: str | None
+    linked_order_ids: list[str]
+    harvested_grams: Number | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class Totals(Model):
+    batch_count: int
+    tray_count: Number
+    harvest_grams: Number
+    yield_per_tray: Number | None
+
+
+class Stats(Totals):
+    active_batch_count: int
+    cancelled_batch_count: int
+    zone_utilization: Number | None
+    child_count: int
+    crop_count: int
+    zone_count: int
+    user_count: int
+
+
+class Group(Totals):
+    key: str | None
+    name: str | None
+
+
+class Aggregations(Model):
+    by: Grouping
+    groups: list[Group]
+
+
+class Timeframe(Model):
+    """Calendar days, both included."""
+
+    start: date
+    end: date
+
+
+class PropertyMetrics(PropertyName):
+    metrics: dict[str, Number | None]
+
+
+class Comparison(Model):
+    metrics: list[Metric]
+    timeframe: Timeframe | None
+    properties: list[PropertyMetrics]
