@@ -1,7 +1,6 @@
 """The FastAPI application: everything is wired here, once a process."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
 from uuid import uuid4
 
 from fastapi import FastAPI
@@ -13,40 +12,32 @@ from toolbarn.db.engine import Database
 from toolbarn.runtime import faults
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.runtime.dispatch import Dispatcher
-from toolbarn.server.binding import REPLY_BUDGET
-from toolbarn.server.endpoint import METADATA_PATH, Endpoint
+from toolbarn.server.binding import REPLY_BUDGET, Observer
+from toolbarn.server.discovery import Discovery
+from toolbarn.server.endpoint import Endpoint
 from toolbarn.server.logs import logger
 from toolbarn.server.settings import Settings
 
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-def build_app(settings: Settings, catalog: Catalog, database: Database) -> FastAPI:
+def build_app(settings: Settings, catalog: Catalog, database: Database, observe: Observer | None = None) -> FastAPI:
     dispatcher = Dispatcher(database, REPLY_BUDGET)
-    endpoint = Endpoint(settings, catalog, dispatcher)
-    metadata = {
-        "resource": settings.resource,
-        "scopes_supported": catalog.scopes,
-        "bearer_methods_supported": ["header"],
-    }
+    endpoint = Endpoint(settings, catalog, dispatcher, observe)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.router.routes += [
         Route("/mcp", endpoint),
         Route("/mcp/", endpoint),
-        Route("/health", _document({"status": "ok"})),
-        Route(METADATA_PATH, _document(metadata)),
-        Route(f"{METADATA_PATH}/mcp", _document(metadata)),
+        Route("/health", _health),
+        *Discovery(settings, catalog.scopes).routes,
     ]
     for toolset in catalog.toolsets.values():
         app.router.routes += [Route(path, _own_route(route, dispatcher)) for path, route in toolset.routes.items()]
     return app
 
 
-def _document(content: dict[str, Any]) -> Handler:
-    async def serve(_: Request) -> Response:
-        return JSONResponse(content)
-
-    return serve
+async def _health(_: Request) -> Response:
+    return JSONResponse({"status": "ok"})
 
 
 def _own_route(route: Callable[..., Awaitable[Response]], dispatcher: Dispatcher) -> Handler:

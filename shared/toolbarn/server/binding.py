@@ -23,6 +23,8 @@ REPLY_BUDGET = 6 * 2**20 - 64 * 2**10
 CACHE_HINT = CacheHint(ttl_ms=300_000, scope="private")
 
 Context = ServerRequestContext[Any, Any]
+Observer = Callable[[str, Outcome, float], None]
+"""Is told each call's tool, outcome and seconds."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Visit:
     request_id: str
 
 
-def build_server(catalog: Catalog, dispatcher: Dispatcher, visit_of: Callable[[Context], Visit]) -> Server[Any]:
+def build_server(
+    catalog: Catalog, dispatcher: Dispatcher, visit_of: Callable[[Context], Visit], observe: Observer | None = None
+) -> Server[Any]:
     async def list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         scopes = visit_of(context).caller.scopes
         allowed = (tool for tool in catalog.tools.values() if tool.scope in scopes)
@@ -45,7 +49,10 @@ def build_server(catalog: Catalog, dispatcher: Dispatcher, visit_of: Callable[[C
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:64]!r}. See tools/list.")
         visit, started = visit_of(context), time.perf_counter()
         outcome = await dispatcher.call(tool, params.arguments or {}, visit.caller, visit.request_id)
-        _log_call(tool, visit, outcome, time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        _log_call(tool, visit, outcome, seconds)
+        if observe:
+            observe(tool.name, outcome, seconds)
         return types.CallToolResult(
             content=[types.TextContent(text=outcome.result.text)],
             structured_content=outcome.result.data,

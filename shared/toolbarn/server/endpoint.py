@@ -7,23 +7,25 @@ from uuid import uuid4
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types import INVALID_REQUEST, PARSE_ERROR
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
+from toolbarn.problem import SetupError
 from toolbarn.runtime.caller import Caller
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.runtime.dispatch import Dispatcher, missing_scope
 from toolbarn.runtime.json_text import parse_json
 from toolbarn.server.auth import Authenticator, BadToken
-from toolbarn.server.binding import Context, Visit, build_server
+from toolbarn.server.binding import Context, Observer, Visit, build_server
+from toolbarn.server.discovery import METADATA_PATH, RETRY_SECONDS
 from toolbarn.server.logs import logger
 from toolbarn.server.settings import Settings
 
 MAX_BODY_BYTES = 2**20
 LONGEST_ECHO = 1024  # a reply repeats the request's id and method, and must stay under Lambda's cap
-METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 
 class Refusal(Exception):
@@ -35,13 +37,27 @@ class Refusal(Exception):
 
 
 class Endpoint:
-    def __init__(self, settings: Settings, catalog: Catalog, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, dispatcher: Dispatcher, observe: Observer | None = None
+    ) -> None:
         self._settings = settings
         self._catalog = catalog
         self._authenticator = Authenticator(settings)
-        self._server = build_server(catalog, dispatcher, _visit_of)
+        self._server = build_server(catalog, dispatcher, _visit_of, observe)
+        self._origins = (settings.public_url, *settings.allowed_origins)
+        self._serve_browser = CORSMiddleware(
+            self._serve,
+            allow_origins=self._origins,
+            allow_methods=["GET", "POST", "DELETE"],  # a page must be able to read the 405 that two of them get
+            allow_headers=["*"],
+            expose_headers=["WWW-Authenticate", "Retry-After"],
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from_allowed_page = Headers(scope=scope).get("origin") in self._origins
+        await (self._serve_browser if from_allowed_page else self._serve)(scope, receive, send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         request_id = getattr(scope.get("aws.context"), "aws_request_id", None) or str(uuid4())
         try:
@@ -74,7 +90,7 @@ class Endpoint:
 
     def _check_origin(self, request: Request) -> None:
         origin = request.headers.get("origin")
-        if origin and origin.lower() not in (self._settings.public_url, *self._settings.allowed_origins):
+        if origin and origin.lower() not in self._origins:
             raise _malformed(403, "origin_not_allowed", "This Origin is not in TOOLBARN_ALLOWED_ORIGINS.")
 
     async def _authenticate(self, request: Request) -> Caller:
@@ -85,6 +101,10 @@ class Endpoint:
             return await self._authenticator.caller(token.strip())
         except BadToken as error:
             raise self._challenge(401, "invalid_token", str(error), self._catalog.scopes) from None
+        except SetupError as error:  # A 401 would make the client throw a good token away.
+            logger.error("token not checked", extra={"fault": str(error)})
+            body = {"error": "temporarily_unavailable", "error_description": "Tokens cannot be checked now. Try again."}
+            raise Refusal(503, body["error"], body, {"Retry-After": str(RETRY_SECONDS)}) from None
 
     def _check_scope(self, message: Mapping[str, Any], caller: Caller) -> None:
         """From the body: the SDK does not compare a handshake-era request's Mcp-Name header with it."""
@@ -96,7 +116,10 @@ class Endpoint:
 
     def _challenge(self, status: int, error: str | None, description: str, scopes: list[str]) -> Refusal:
         """The body repeats the header, which some gateways rename."""
-        pointers = {"scope": " ".join(scopes), "resource_metadata": f"{self._settings.public_url}{METADATA_PATH}/mcp"}
+        pointers = {
+            "scope": " ".join(self._settings.spelled(scopes)),
+            "resource_metadata": f"{self._settings.public_url}{METADATA_PATH}/mcp",
+        }
         body = {"error": error or "unauthorized", "error_description": description, **pointers}
         header = ", ".join(f'{name}="{value}"' for name, value in (body if error else pointers).items())
         return Refusal(status, body["error"], body, {"WWW-Authenticate": f"Bearer {header}"})

@@ -1,5 +1,7 @@
 """The application as a Lambda handler."""
 
+import os
+import random
 import sys
 
 from mangum import Mangum
@@ -9,6 +11,7 @@ from toolbarn.problem import SetupError
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.server.app import build_app
 from toolbarn.server.logs import log_to
+from toolbarn.server.metrics import CallMetrics
 from toolbarn.server.settings import configured_database_url, configured_jwt_secret, read_settings, toolset_names
 
 
@@ -19,6 +22,21 @@ def build_handler() -> Mangum:
         raise SetupError("The function has no database. Set DATABASE_URL or TOOLBARN_DATABASE_SECRET_ARN.")
     if jwt_secret is None:
         raise SetupError("The function has no signing secret. Set MCP_JWT_SECRET or TOOLBARN_JWT_SECRET_ARN.")
-    app = build_app(read_settings(jwt_secret), Catalog(toolset_names()), Database(database_url))
+    database = Database(database_url)
+    metrics = CallMetrics() if os.environ.get("POWERTOOLS_METRICS_NAMESPACE") else None
+    app = build_app(read_settings(jwt_secret), Catalog(toolset_names()), database, metrics)
+    if os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "snap-start":
+        _prepare_for_snapshots(database)
     # Mangum would run the lifespan around every invocation.
     return Mangum(app, lifespan="off")
+
+
+def _prepare_for_snapshots(database: Database) -> None:
+    """Many instances wake from one snapshot, perhaps weeks later. They must share no socket, secret or seed."""
+    from snapshot_restore_py import register_after_restore, register_before_snapshot
+
+    from toolbarn.server.secrets import forget_secrets
+
+    register_before_snapshot(database.close)
+    register_before_snapshot(forget_secrets)
+    register_after_restore(random.seed)

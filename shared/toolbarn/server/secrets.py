@@ -1,0 +1,70 @@
+"""Secrets from Secrets Manager, through Powertools. Imported only when one is configured: boto3 loads slowly."""
+
+import json
+import time
+from contextlib import suppress
+from functools import cache
+
+from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError
+
+from toolbarn.problem import SetupError
+from toolbarn.server.logs import logger
+
+CACHE_SECONDS = 60
+RETRY_SECONDS = 10  # after a failed refresh, so that an outage does not slow every request
+PATIENCE = Config(connect_timeout=2, read_timeout=2, retries={"mode": "standard", "total_max_attempts": 2})
+
+
+class StoredSecret:
+    def __init__(self, arn: str) -> None:
+        self._arn = arn
+        self._last: str | None = None
+        self._retry_at = 0.0
+
+    def __call__(self) -> str:
+        if self._last is not None and time.monotonic() < self._retry_at:
+            return self._last
+        try:
+            value = _provider().get(self._arn, max_age=CACHE_SECONDS)
+        except (GetParameterError, BotoCoreError) as error:
+            if self._last is None:
+                raise SetupError(f"The secret {self._arn} cannot be read: {error}") from None
+            logger.warning("secret not refreshed", extra={"secret": self._arn, "fault": str(error)})
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            return self._last
+        if not isinstance(value, str):
+            raise SetupError(f"The secret {self._arn} is binary. Store it as plain text.")
+        self._last = _unwrapped(value)
+        return self._last
+
+
+@cache
+def _stored(arn: str) -> StoredSecret:
+    return StoredSecret(arn)
+
+
+def read_secret(arn: str) -> str:
+    """At most a minute old, unless Secrets Manager is failing: then the last value that it gave."""
+    return _stored(arn)()
+
+
+def forget_secrets() -> None:
+    """Drops the values, and the client with its connections."""
+    _stored.cache_clear()
+    _provider.cache_clear()
+
+
+@cache
+def _provider() -> SecretsProvider:
+    return SecretsProvider(boto_config=PATIENCE)
+
+
+def _unwrapped(text: str) -> str:
+    """The console's form stores a key and a value as JSON. With one pair, it has one meaning."""
+    with suppress(ValueError, AttributeError):
+        (value,) = json.loads(text).values()
+        if isinstance(value, str):
+            return value
+    return text
