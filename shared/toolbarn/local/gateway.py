@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -19,6 +19,10 @@ def gateway(invoke: Invoke, port: int = 0) -> Iterator[str]:
     class Forwarder(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # a client that has given up
+                super().handle()
 
         def forward(self) -> None:
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -40,6 +44,7 @@ def gateway(invoke: Invoke, port: int = 0) -> Iterator[str]:
             """The handler logs its own requests."""
 
     with ThreadingHTTPServer(("127.0.0.1", port), Forwarder) as server:
+        server.socket.listen()  # the default queue of 5 would stall clients that call side by side
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -1,11 +1,18 @@
 """A Lambda instance in small: a process that imports a handler once and takes one event at a time."""
 
+import asyncio
+import gc
 import json
 import os
 import runpy
+import select
+import signal
+import socket
 import subprocess
 import sys
+import tempfile
 import threading
+import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +21,7 @@ from typing import IO, Any, Self
 from uuid import uuid4
 
 REPLY_CAP = 6_291_556
+FORK = "--fork"
 
 
 class InstanceFailed(Exception):
@@ -45,12 +53,7 @@ class Instance:
                 line = self.process.stdout.readline()
             except (OSError, ValueError):
                 line = b""
-        if not line.endswith(b"\n"):
-            raise InstanceFailed("The handler's process ended without a reply.")
-        if len(line) > REPLY_CAP:
-            raise InstanceFailed("The reply is larger than Lambda allows.")
-        reply: dict[str, Any] = json.loads(line)
-        return reply
+        return _reply_from(line)
 
     def stop(self) -> None:
         """Without warning, as Lambda does."""
@@ -59,20 +62,93 @@ class Instance:
             self.process.__exit__(None, None, None)
 
 
+class FreshInstances:
+    """Lambda at its most forgetful: each event gets a new process, and events may run side by side.
+
+    A process that has built the handler, but never calls it, forks them. That spares each a second of imports.
+    """
+
+    def __init__(self, environment: Mapping[str, str], log: IO[Any] | None = None) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="toolbarn-", dir="/tmp")  # a socket's path must be short
+        self._address = f"{self._folder.name}/events"
+        with socket.create_server(self._address, family=socket.AF_UNIX) as listener:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", __name__, FORK, str(listener.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=log or sys.stderr,
+                stderr=log,
+                env=environment,
+                pass_fds=[listener.fileno()],
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._folder, self.process, suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+
+    def invoke(self, event: Mapping[str, Any]) -> dict[str, Any]:
+        line = b""
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as channel, channel.makefile("rb") as replies:
+            channel.connect(self._address)
+            channel.sendall(json.dumps(event).encode() + b"\n")
+            line = replies.readline()
+        return _reply_from(line)
+
+
+def _reply_from(line: bytes) -> dict[str, Any]:
+    if not line.endswith(b"\n"):
+        raise InstanceFailed("The handler's process ended without a reply.")
+    if len(line) > REPLY_CAP:
+        raise InstanceFailed("The reply is larger than Lambda allows.")
+    reply: dict[str, Any] = json.loads(line)
+    return reply
+
+
+def _load(file: str | None) -> Any:
+    if file:
+        return runpy.run_path(file)["handler"]
+    from toolbarn.server.lambda_handler import build_handler
+
+    return build_handler()
+
+
+def _answer(handler: Any, event: str, replies: IO[str]) -> None:
+    reply = handler(json.loads(event), SimpleNamespace(aws_request_id=str(uuid4())))
+    sys.stdout.flush()
+    print(json.dumps(reply), file=replies, flush=True)
+
+
 def _serve(file: str | None) -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what the handler prints is its log
-    if file:
-        handler = runpy.run_path(file)["handler"]
-    else:
-        from toolbarn.server.lambda_handler import build_handler
+    handler = _load(file)
+    for event in sys.stdin:
+        _answer(handler, event, replies)
 
-        handler = build_handler()
-    for line in sys.stdin:
-        reply = handler(json.loads(line), SimpleNamespace(aws_request_id=str(uuid4())))
-        sys.stdout.flush()
-        print(json.dumps(reply), file=replies, flush=True)
+
+def _fork_for_each(listener: socket.socket) -> None:
+    handler = _load(None)
+    gc.freeze()  # or each fork's collector would touch, and so copy, every page
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for them
+    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:  # stdin closes if our parent dies
+        with listener.accept()[0] as channel:
+            if os.fork() == 0:
+                try:
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    # The handler's event loop came with the fork, and its selector is shared with every other.
+                    asyncio.set_event_loop(asyncio.new_event_loop())
+                    _answer(handler, channel.makefile().readline(), channel.makefile("w"))
+                except Exception:
+                    traceback.print_exc()
+                finally:
+                    os._exit(0)
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1] if sys.argv[1:] else None)
+    if sys.argv[1:2] == [FORK]:
+        _fork_for_each(socket.socket(fileno=int(sys.argv[2])))
+    else:
+        _serve(sys.argv[1] if sys.argv[1:] else None)

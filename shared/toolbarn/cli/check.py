@@ -1,0 +1,162 @@
+"""toolbarn check"""
+
+import argparse
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import anyio
+
+from toolbarn.matrix.config import DEFAULT_TOKEN, MODES, PERMANENT, Config, load
+from toolbarn.matrix.generate import generate
+from toolbarn.matrix.outcome import Run
+from toolbarn.matrix.plan import make_plan, variables_for
+from toolbarn.matrix.report import Progress, summary, write_junit
+from toolbarn.matrix.runner import run_plan
+from toolbarn.matrix.server import Unreachable
+from toolbarn.matrix.source import suggestion
+from toolbarn.matrix.target import Target, at_url, from_command
+from toolbarn.matrix.values import as_text, fill_text, printable
+from toolbarn.problem import SetupError
+
+LOG_LINES = 15
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--mode", action="append", help=f"{', '.join(MODES)}, all, or an environment of the file; repeatable")
+    add("--effect", type=_effect, default="idempotent", help="idempotent (the default), recoverable or all")
+    add("--config", type=Path, default=Path("mcp-test.yaml"), metavar="FILE", help="default: %(default)s")
+    server = parser.add_mutually_exclusive_group()
+    server.add_argument("--url", help=f"test this server; tokens come from the file's variables, or {DEFAULT_TOKEN}")
+    server.add_argument("--command", metavar="CMD", help="test the stdio server that this starts")
+    add("--case", default="", metavar="TEXT", help="run only the cases with this in their name")
+    add("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
+    add("--require-coverage", action="store_true", help="fail if a tool or resource has no case")
+    add("--verbose", action="store_true", help="show each call, and the server's log")
+    add("--generate", action="store_true", help="write a starting file from the server; it calls no write")
+
+
+def run(options: argparse.Namespace) -> int:
+    if not options.verbose:
+        logging.getLogger("mcp").setLevel(logging.CRITICAL)  # the report says the same without a traceback
+    progress = Progress(verbose=options.verbose)
+    if options.generate:
+        return _generate(options, progress)
+    config, runs = load(options.config), []
+    for mode in _modes(options, config):
+        runs.append(_run_mode(mode, options, config, progress))
+        if runs[-1].interrupted or not runs[-1].outcomes:
+            break
+    if options.junit:
+        write_junit(runs, options.junit)
+    if any(each.outcomes for each in runs):
+        print(f"\n{summary(runs)}", flush=True)
+    for error in dict.fromkeys(each.error for each in runs if each.error):
+        progress.say(f"toolbarn: {error}")
+    return 130 if runs[-1].interrupted else int(not all(each.passed for each in runs))
+
+
+def _run_mode(mode: str, options: argparse.Namespace, config: Config, progress: Progress) -> Run:
+    """Never raises for a run that cannot be made: what an earlier mode left behind must still be reported."""
+    result = Run(mode)
+    try:
+        variables = variables_for(config, mode, os.environ)
+        with _server(mode, options, config, variables) as (target, log):
+            plan = make_plan(config, mode, options.effect, target, variables, options.case)
+            progress.say(f"{mode}, {options.effect} (RUN_ID {variables['RUN_ID']})")
+            result = anyio.run(run_plan, plan, target, progress, log)
+    except SetupError as error:
+        result.error = str(error)
+    except KeyboardInterrupt:
+        result.interrupted = True
+    if options.require_coverage and result.without_a_case and not result.error:
+        result.error = f"Coverage is required. Write a case for {', '.join(result.without_a_case)}."
+    return result
+
+
+def _generate(options: argparse.Namespace, progress: Progress) -> int:
+    if options.config.exists():
+        raise SetupError(f"{options.config} exists already. Name a new file with --config.")
+    config = Config()
+    mode = _modes(options, config)[0]
+    with _server(mode, options, config, {}) as (target, log):
+        text = anyio.run(generate, target, config, progress, log)
+    options.config.parent.mkdir(parents=True, exist_ok=True)
+    options.config.write_text(text, encoding="utf-8")
+    print(f"Wrote {options.config}. To run it, repeat this command without --generate.")
+    return 0
+
+
+def _modes(options: argparse.Namespace, config: Config) -> list[str]:
+    named = options.mode or ["legacy" if options.url is None else "stateless"]
+    modes = list(dict.fromkeys(mode for name in named for mode in (MODES if name == "all" else [name])))
+    known = list(dict.fromkeys([*MODES, *config.environments]))
+    for mode in modes:
+        if mode not in known:
+            raise SetupError(f"There is no mode {mode}. There are {', '.join(known)}.{suggestion(mode, known)}")
+    if len(modes) > 1 and (options.url, options.command) != (None, None):
+        raise SetupError("--url and --command name one server. Give one --mode, or none.")
+    return modes
+
+
+@contextmanager
+def _server(
+    mode: str, options: argparse.Namespace, config: Config, variables: dict[str, Any]
+) -> Iterator[tuple[Target, TextIO]]:
+    with ExitStack() as opened:
+        # In our own environment, since the launcher loads the tool sets in this process too.
+        for name in variables.keys() - os.environ.keys():
+            os.environ[name] = as_text(variables[name])
+            opened.callback(os.environ.pop, name)
+        log = sys.stderr if options.verbose else opened.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
+        try:
+            yield _named(mode, options, config) or opened.enter_context(_launched(mode, config, log)), log
+        except Unreachable as error:
+            if options.verbose:
+                raise
+            log.seek(0)
+            said = printable("".join(log.readlines()[-LOG_LINES:]).rstrip())
+            raise SetupError(f"{error} Its log ends:\n{said}" if said else str(error)) from None
+
+
+def _named(mode: str, options: argparse.Namespace, config: Config) -> Target | None:
+    url, command = options.url, options.command
+    if (url, command) == (None, None):
+        given = config.environment(mode)
+        try:
+            url, command = (text and fill_text(text, os.environ) for text in (given.url, given.command))
+        except KeyError as error:
+            raise config.mistake(given, f"${{{error.args[0]}}} is not set.") from None
+    if url is not None:
+        return at_url(url, config, os.environ)
+    return None if command is None else from_command(command, config, os.environ)
+
+
+@contextmanager
+def _launched(mode: str, config: Config, log: TextIO) -> Iterator[Target]:
+    # Imported here: to test another server needs no tool set and no Postgres.
+    from toolbarn.cli.common import checked_catalog
+    from toolbarn.local.launcher import launch
+    from toolbarn.local.scratch import scratch_postgres
+
+    catalog = checked_catalog()
+    with (
+        scratch_postgres() as scratch,
+        scratch.database(*catalog.histories) as database_url,
+        launch(mode, config.users, catalog.scopes, database_url, log) as target,
+    ):
+        yield target
+
+
+def _effect(text: str) -> str:
+    if text == "permanent":
+        raise argparse.ArgumentTypeError(f"a write with no cleanup {PERMANENT}")
+    if text not in ("idempotent", "recoverable", "all"):
+        raise argparse.ArgumentTypeError("choose idempotent, recoverable or all")
+    return text

@@ -1,0 +1,44 @@
+"""Starts toolbarn in each mode of the test matrix, on a throwaway database, and always stops it."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import TextIO
+
+from toolbarn.local.gateway import gateway
+from toolbarn.local.instance import FreshInstances
+from toolbarn.matrix.config import User
+from toolbarn.matrix.target import Http, Stdio, Target
+from toolbarn.server import tokens
+
+STDIO = (sys.executable, "-m", "toolbarn", "stdio")
+# A shell that is set up for a deployment must not lead a test server to that deployment's secrets.
+WITHHELD = ("TOOLBARN_DATABASE_SECRET_ARN", "TOOLBARN_JWT_SECRET_ARN", "TOOLBARN_OIDC_ISSUER")
+
+
+@contextmanager
+def launch(mode: str, users: Mapping[str, User], scopes: list[str], database_url: str, log: TextIO) -> Iterator[Target]:
+    """The servers get this process's environment. A user without scopes of their own has all of `scopes`."""
+    secret = secrets.token_hex(32)
+    environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
+    environment |= {"DATABASE_URL": database_url, "MCP_JWT_SECRET": secret}
+    endpoints: dict[str, Stdio | Http] = {}
+    with ExitStack() as started:
+        if mode == "legacy":
+            endpoints[next(iter(users))] = Stdio([*STDIO], environment)
+        elif mode == "local-platform":
+            for name, user in users.items():
+                identity = [f"--user={name}", f"--scope={' '.join(scopes if user.scopes is None else user.scopes)}"]
+                endpoints[name] = Stdio([*STDIO, *identity, *(f"--role={role}" for role in user.roles)], environment)
+        else:
+            # Each needs the other: the handler must know the origin, which the gateway has only once it listens.
+            origin = started.enter_context(gateway(lambda event: instances.invoke(event)))
+            instances = started.enter_context(FreshInstances(environment | {"TOOLBARN_PUBLIC_URL": origin}, log=log))
+            url = f"{origin}/mcp"
+            for name, user in users.items():
+                granted = scopes if user.scopes is None else user.scopes
+                endpoints[name] = Http(url, tokens.mint(secret, url, name, granted, user.roles, timedelta(days=1)))
+        yield Target(endpoints, disposable=True)

@@ -1,0 +1,201 @@
+"""One user's connection to the server, through the official client."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TextIO, TypeVar
+
+import anyio
+import httpx2
+import mcp
+from anyio.abc import TaskGroup, TaskStatus
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
+
+from toolbarn.matrix.target import Http, Stdio
+from toolbarn.matrix.values import as_text
+
+START_SECONDS = 60  # npx may have to fetch the server first
+
+Answer = TypeVar("Answer")
+
+
+class NoAnswer(Exception):
+    """The server said neither yes nor no, so a write may or may not have happened."""
+
+
+class TokenRefused(NoAnswer):
+    """Nothing happened, and to ask again is no use."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: Any  # what expect and capture see
+    failed: bool = False
+    text: str = ""
+    structured: Any = None
+    from_tool: bool = False  # as opposed to a resource, or an error of the protocol
+
+
+@dataclass(frozen=True)
+class Offer:
+    tools: dict[str, mcp.Tool]
+    resources: list[str]
+
+    def reads(self, tool: str) -> bool:
+        """A tool that does not say counts as a write."""
+        annotations = self.tools[tool].annotations
+        return bool(annotations and annotations.read_only_hint)
+
+
+class Connection:
+    """Opens when first used, and again if the server's process has ended: cleanup must still get through."""
+
+    def __init__(self, endpoint: Stdio | Http, tasks: TaskGroup, log: TextIO) -> None:
+        self._endpoint, self._tasks, self._log = endpoint, tasks, log
+        self._client: mcp.Client | None = None
+        self._opening = anyio.Lock()
+        self._holder = anyio.CancelScope()
+
+    async def offer(self) -> Offer:
+        async def ask(client: mcp.Client) -> Offer:
+            has = client.server_capabilities
+            tools = await _every(client.list_tools, "tools") if has.tools else []
+            resources = await _every(client.list_resources, "resources") if has.resources else []
+            return Offer({tool.name: tool for tool in tools}, [str(resource.uri) for resource in resources])
+
+        try:
+            return await self._send(ask, START_SECONDS)
+        except mcp.MCPError as error:
+            raise NoAnswer(f"the server lists nothing: {error.message}") from None
+
+    async def call(self, tool: str, arguments: dict[str, Any], seconds: float) -> Reply:
+        try:
+            result = await self._send(lambda client: client.call_tool(tool, arguments), seconds)
+        except mcp.MCPError as error:
+            return _refusal(error)
+        text = "\n".join(block.text for block in result.content if block.type == "text")
+        structured = result.structured_content
+        value = next(each for each in (structured, _parsed(text), {"text": text}) if each is not None)
+        return Reply(value, result.is_error, text, structured, from_tool=True)
+
+    async def read(self, uri: str, seconds: float) -> Reply:
+        try:
+            result = await self._send(lambda client: client.read_resource(uri), seconds)
+        except mcp.MCPError as error:
+            return _refusal(error)
+        contents = [part.model_dump(mode="json", by_alias=True, exclude_none=True) for part in result.contents]
+        for part in contents:
+            if (parsed := _parsed(part.get("text", ""))) is not None:
+                part["json"] = parsed
+                del part["text"]
+        return Reply(contents[0] if len(contents) == 1 else {"contents": contents})
+
+    def close(self) -> None:
+        self._client = None
+        self._holder.cancel()
+
+    async def _send(self, request: Callable[[mcp.Client], Awaitable[Answer]], seconds: float) -> Answer:
+        client = await self._open()
+        try:
+            with anyio.fail_after(seconds):
+                return await request(client)
+        except TimeoutError:
+            raise NoAnswer(f"no answer within {seconds:g} s") from None
+        except ConnectionClosedError as error:
+            if error.__cause__ is None and client is self._client:  # with a cause, only this HTTP request failed
+                self.close()
+            raise _no_answer(error) from None
+        except (ValidationError, RuntimeError) as error:
+            raise NoAnswer(f"the answer is not valid MCP: {' '.join(str(error).split())}") from None
+
+    async def _open(self) -> mcp.Client:
+        async with self._opening:
+            if self._client is None:
+                try:
+                    with anyio.fail_after(START_SECONDS):
+                        self._client = await self._tasks.start(self._hold)
+                except Exception as error:
+                    raise _no_answer(error) from None
+            assert self._client is not None
+            return self._client
+
+    async def _hold(self, task_status: TaskStatus[mcp.Client]) -> None:
+        """The client must be entered and left in one task, whichever tasks use it."""
+        client = None
+        try:
+            with anyio.CancelScope() as self._holder:
+                # The runner checks results itself, errors included; a cache would hide what a write changed.
+                async with mcp.Client(self._transport(), cache=None, validate_tool_results=False) as client:
+                    task_status.started(client)
+                    await anyio.sleep_forever()
+        except Exception:
+            if client is None:
+                raise  # later, the calls that were under way report it
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[Any]:
+        match self._endpoint:
+            case Stdio([program, *words], environment):
+                server = mcp.StdioServerParameters(command=program, args=words, env=dict(environment))
+                async with stdio_client(server, self._log) as streams:
+                    yield streams
+            case Http(url, token):
+                headers = {"authorization": f"Bearer {token}"} if token else {}
+                async with (
+                    httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [_screen]}) as http,
+                    streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+                ):
+                    yield streams
+
+
+class _BadStatus(httpx2.RequestError):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"HTTP {status}")
+        self.status = status
+
+
+async def _screen(response: httpx2.Response) -> None:
+    """The SDK makes these look like the server's own errors, which a case that expects an error would accept."""
+    request, status = response.request, response.status_code
+    probing = request.headers.get("mcp-method") == "server/discover"  # an older server may answer this with anything
+    if request.method == "POST" and not probing and (status in (401, 429) or status >= 500):
+        raise _BadStatus(status)
+
+
+def _no_answer(error: BaseException) -> NoAnswer:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ConnectionClosedError):
+        if error.__cause__ is None:
+            return NoAnswer("the server closed the connection")
+        error = error.__cause__
+    if isinstance(error, _BadStatus) and error.status == 401:
+        return TokenRefused("HTTP 401: the token is missing, expired or not for this server")
+    if isinstance(error, TimeoutError):
+        return NoAnswer(f"no answer within {START_SECONDS} s")
+    return NoAnswer(str(error) or type(error).__name__)
+
+
+def _refusal(error: mcp.MCPError) -> Reply:
+    value = {"error": error.error.model_dump(mode="json", exclude_none=True)}
+    return Reply(value, failed=True, text=as_text(value))
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), dict | list):
+            return value
+    return None
+
+
+async def _every(list_page: Callable[..., Awaitable[Any]], kind: str) -> list[Any]:
+    items, cursor = [], None
+    while True:
+        page = await list_page(cursor=cursor)
+        items += getattr(page, kind)
+        if not (cursor := page.next_cursor):
+            return items

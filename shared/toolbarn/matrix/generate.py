@@ -1,0 +1,127 @@
+"""Writes a starting file from what a live server answers. It calls only tools that declare themselves read-only."""
+
+import json
+import re
+import textwrap
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from typing import Any, TextIO
+
+import yaml
+
+from toolbarn.matrix.config import Config
+from toolbarn.matrix.connection import NoAnswer, Reply
+from toolbarn.matrix.report import Progress
+from toolbarn.matrix.server import Server, connected
+from toolbarn.matrix.source import PLAIN_SCALARS
+from toolbarn.matrix.target import Target
+from toolbarn.matrix.values import printable, show
+
+HEADER = """\
+# Written by `toolbarn check --generate`. Each `expect` holds what the server gave twice running.
+# Drop what will change, and anything private. Then finish the cases that are commented out.
+timeout: {config.timeout:g}
+retries: {config.retries}
+
+cases:
+"""
+LARGEST_RECORD = 1000  # characters of JSON for one expected value
+SAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": False, "null": None}
+
+
+async def generate(target: Target, config: Config, progress: Progress, log: TextIO) -> str:
+    async with connected(target, [config.first_user], config.retries, log) as server:
+        connection, offer = server.connections[config.first_user], server.offer
+        recorder, entries = _Recorder(server, progress), []
+        reads = [tool for tool in offer.tools.values() if offer.reads(tool.name)]
+        # Those without arguments go first: their results may hold the ids that the others need.
+        for tool in sorted(reads, key=lambda tool: len(tool.input_schema.get("required", []))):
+            arguments = recorder.sample(tool.input_schema)
+            ask = partial(connection.call, tool.name, arguments, config.timeout)
+            entries.append(await recorder.record(_step(tool.name, arguments), ask))
+        for uri in offer.resources:
+            entries.append(await recorder.record({"resource": uri}, partial(connection.read, uri, config.timeout)))
+        for name in (name for name in offer.tools if not offer.reads(name)):
+            case = _step(name, _Recorder(server, progress).sample(offer.tools[name].input_schema))
+            case |= {"state": [{"tool": "A_READ_THAT_SHOWS_IT"}], "cleanup": [{"tool": "THE_WRITE_THAT_UNDOES_IT"}]}
+            entries.append(_commented("Not called, since it does not declare itself read-only.", case))
+    return HEADER.format(config=config) + textwrap.indent("\n".join(entries), "  ")
+
+
+class _Recorder:
+    def __init__(self, server: Server, progress: Progress) -> None:
+        self._server, self._progress = server, progress
+        self._seen: dict[str, Any] = {}
+
+    def sample(self, schema: Any, name: str = "") -> Any:
+        """A value for a schema: one that a result held under this name, else the plainest that fits."""
+        schema = schema if isinstance(schema, dict) else {}
+        kind = schema.get("type")
+        kind = kind[0] if isinstance(kind, list) and kind else kind
+        if kind == "object":
+            return {key: self.sample(schema.get("properties", {}).get(key), key) for key in schema.get("required", [])}
+        if kind == "array":
+            return [self.sample(schema.get("items"), name.removesuffix("s"))]
+        if "default" in schema:
+            return schema["default"]
+        if offered := schema.get("enum") or schema.get("examples"):
+            return offered[0]
+        return self._seen.get(name, SAMPLES.get(str(kind), "example"))
+
+    async def record(self, case: dict[str, Any], ask: Callable[[], Awaitable[Reply]]) -> str:
+        self._progress.say(f"  reading {case.get('tool') or case['resource']}")
+        try:
+            first, second = await self._server.patiently(ask), await self._server.patiently(ask)
+        except NoAnswer as error:
+            return _commented(f"It gave no answer: {show(str(error))}", case)
+        if first.failed:
+            return _commented(f"It needs other arguments or data. It gave {show(first.value)}", case)
+        self._remember(first.value)
+        expect = dict(_steady(first.value, second.value, ""))
+        return _entry(case | ({"expect": expect} if expect else {}))
+
+    def _remember(self, value: Any) -> None:
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value[:1]):
+            if isinstance(part, dict | list):
+                self._remember(part)
+            elif part is not None:
+                self._seen.setdefault(str(key), part)
+
+
+def _step(tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    return {"tool": tool, "arguments": arguments} if arguments else {"tool": tool}
+
+
+def _steady(first: Any, second: Any, path: str) -> Iterator[tuple[str, Any]]:
+    """The paths on which two results agree, such as all but a clock's."""
+    whole = first == second and len(json.dumps(first)) <= LARGEST_RECORD
+    if isinstance(first, dict) and isinstance(second, dict) and not (whole and path):
+        for key in first:
+            name = key if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else json.dumps(key)
+            yield from _steady(first[key], second.get(key), f"{path}.{name}" if path else name)
+    elif whole:
+        yield path or "@", first
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        yield f"length({path or '@'})", len(first)
+
+
+def _entry(case: dict[str, Any]) -> str:
+    # Through JSON, so that no part is shared and becomes a YAML alias; and the server's ${ is not our variable.
+    plain = json.loads(json.dumps([case]).replace("${", "$${"))
+    return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=116)
+
+
+def _commented(reason: str, case: dict[str, Any]) -> str:
+    return textwrap.indent(f"{printable(reason)}\n{_entry(case)}", "# ")
+
+
+class _Dumper(yaml.SafeDumper):
+    def text(self, text: str) -> yaml.ScalarNode:
+        """In quotes if our reader would take it for something else, and escaped if it has line breaks."""
+        ambiguous = any(re.fullmatch(pattern, text) for pattern in PLAIN_SCALARS.values())
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", text, '"' if ambiguous or not text.isprintable() else None
+        )
+
+
+_Dumper.add_representer(str, _Dumper.text)

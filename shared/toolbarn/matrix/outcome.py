@@ -1,0 +1,39 @@
+"""How a case, and a mode's run, went."""
+
+from dataclasses import dataclass, field
+
+FIXTURE = "fixture"
+
+
+@dataclass
+class Outcome:
+    name: str
+    effect: str  # idempotent, recoverable or fixture
+    line: int
+    seconds: float = 0
+    skipped: str | None = None
+    failure: str | None = None
+    had_cleanup: bool = False
+    left_behind: list[str] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.failure or self.left_behind)
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failed or self.skipped)
+
+
+@dataclass
+class Run:
+    mode: str
+    run_id: str = ""
+    outcomes: list[Outcome] = field(default_factory=list)
+    without_a_case: list[str] = field(default_factory=list)
+    interrupted: bool = False
+    error: str | None = None  # what went wrong with the run as a whole
+
+    @property
+    def passed(self) -> bool:
+        return not (self.error or self.interrupted or any(outcome.failed for outcome in self.outcomes))

@@ -1,0 +1,122 @@
+"""Decides what a run will do, and refuses a file that is unsafe before anything is called."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolbarn.matrix.config import PERMANENT, Case, Config
+from toolbarn.matrix.connection import Offer
+from toolbarn.matrix.source import suggestion
+from toolbarn.matrix.target import Target
+from toolbarn.matrix.values import fill
+
+
+@dataclass
+class Plan:
+    config: Config
+    mode: str
+    variables: dict[str, Any]
+    fixtures: list[Case] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
+    skipped: list[tuple[Case, str]] = field(default_factory=list)
+
+    @property
+    def timeout(self) -> float:
+        return self.config.environment(self.mode).timeout or self.config.timeout
+
+    @property
+    def retries(self) -> int:
+        own = self.config.environment(self.mode).retries
+        return self.config.retries if own is None else own
+
+    @property
+    def users(self) -> set[str]:
+        acting = {user for case in [*self.fixtures, *self.cases] for user in self.config.actors(case)}
+        return acting or {self.config.first_user}
+
+
+def variables_for(config: Config, mode: str, environment: Mapping[str, str]) -> dict[str, Any]:
+    """The environment wins over the mode's variables, and those over the file's."""
+    variables: dict[str, Any] = {**environment, "RUN_ID": f"run{secrets.token_hex(5)}"}
+    fixed = set(variables)
+    for section in (config, config.environment(mode)):
+        for name, value in section.variables.items():
+            try:
+                if name not in fixed:
+                    variables[name] = fill(value, variables)
+            except KeyError as error:
+                raise config.mistake(section, f"{name} uses ${{{error.args[0]}}}, which is not set.") from None
+    return variables
+
+
+def make_plan(
+    config: Config, mode: str, effect: str, target: Target, variables: Mapping[str, Any], only: str = ""
+) -> Plan:
+    plan = Plan(config, mode, dict(variables))
+    may_write = target.disposable or effect != "idempotent"
+
+    def obstacle(case: Case) -> str | None:
+        if case.modes is not None and mode not in case.modes:
+            return f"it is for {', '.join(case.modes)}"
+        if absent := config.actors(case) - set(target.endpoints):
+            return f"it needs the user {min(absent)}, and this server has only one"
+        return None
+
+    def fixtures_for(case: Case, among: list[Case]) -> list[Case] | str:
+        """Those that give what the case uses, or why it cannot have them."""
+        needed: list[Case] = []
+        for name, step in case.needs():
+            givers = [fixture for fixture in among if name in fixture.gives]
+            giver = next((each for each in givers if not obstacle(each) and (may_write or not each.cleanup)), None)
+            if giver is not None:
+                if isinstance(earlier := fixtures_for(giver, among[: among.index(giver)]), str):
+                    return earlier
+                needed += [*earlier, giver]
+            elif name in variables:
+                continue
+            elif givers:
+                why = obstacle(givers[0]) or f"an idempotent run writes nothing; set {name}, or use --effect all"
+                return f"the fixture {givers[0].name} is not made: {why}"
+            else:
+                raise config.mistake(step, f"${{{name}}} is not set, and no earlier step or fixture captures it.")
+        return needed
+
+    wanted: list[Case] = []
+    for case in config.cases:
+        if effect in ("all", case.effect) and only.lower() in case.name.lower():
+            needed = obstacle(case) or fixtures_for(case, config.fixtures)
+            if isinstance(needed, str):
+                plan.skipped.append((case, needed))
+            else:
+                plan.cases.append(case)
+                wanted += needed
+    plan.fixtures = [fixture for fixture in config.fixtures if fixture in wanted]
+    return plan
+
+
+def check_effects(plan: Plan, offer: Offer) -> None:
+    """Holds the file against what the tools declare."""
+    config = plan.config
+    for case in [*plan.fixtures, *plan.cases]:
+        for step in case.all_steps:
+            if step.tool and step.tool not in offer.tools:
+                raise config.mistake(step, f"the server lists no tool {step.tool}.{suggestion(step.tool, offer.tools)}")
+    writers = {tool for tool in offer.tools if not offer.reads(tool)}
+    for case in [*config.fixtures, *config.cases]:
+        if case.modes is not None and plan.mode not in case.modes:
+            continue
+        for step in case.all_steps if case.effect == "idempotent" else case.state:
+            if step.tool in writers:
+                place = "an idempotent case" if case.effect == "idempotent" else "state"
+                cure = "" if case.cleanup else f" A write with no cleanup {PERMANENT}. Add state and cleanup."
+                raise config.mistake(step, f"{step.tool} does not declare itself read-only, as {place} needs.{cure}")
+        writes = any(step.tool in writers for step in case.steps)
+        if writes and all(not step.tool or step.tool in offer.tools.keys() - writers for step in case.cleanup):
+            raise config.mistake(case, f"this cleanup only reads. A write with no cleanup {PERMANENT}.")
+
+
+def without_a_case(config: Config, offer: Offer) -> list[str]:
+    """To be called in a cleanup or a fixture is not to be tested."""
+    tested = {step.subject for case in config.cases for step in case.steps}
+    return [subject for subject in [*offer.tools, *offer.resources] if subject not in tested]

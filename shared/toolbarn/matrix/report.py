@@ -1,0 +1,94 @@
+"""Tells how it is going, and how it went: as text and as JUnit XML."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
+
+from toolbarn.matrix.outcome import FIXTURE, Outcome, Run
+from toolbarn.matrix.values import printable
+
+HEADINGS = ("mode", "effect", "passed", "failed", "skipped", "cleaned up")
+
+
+class Progress:
+    def __init__(self, *, verbose: bool = False) -> None:
+        self._verbose = verbose
+
+    def say(self, text: str) -> None:
+        with suppress(OSError):  # a closed terminal must not stop a cleanup
+            print(printable(text), file=sys.stderr, flush=True)
+
+    def trace(self, text: str) -> None:
+        if self._verbose:
+            self.say(f"        {text}")
+
+    def finished(self, outcome: Outcome) -> None:
+        word = "DIRTY" if outcome.left_behind else "FAIL" if outcome.failure else "skip" if outcome.skipped else "ok"
+        self.say(f"  {word:5} {_title(outcome)} ({outcome.skipped or f'{outcome.seconds:.2f} s'})")
+
+
+def summary(runs: Sequence[Run]) -> str:
+    failures, leftovers = [], []
+    for run in runs:
+        for outcome in run.outcomes:
+            if outcome.failure:
+                failures += [f"  {run.mode}: {_title(outcome)}", f"    {outcome.failure}"]
+            if outcome.left_behind:
+                leftovers.append(f"  {run.mode}: {_title(outcome)} (line {outcome.line}, RUN_ID {run.run_id})")
+                leftovers += [f"    {problem}" for problem in outcome.left_behind]
+    untested = dict.fromkeys(subject for run in runs for subject in run.without_a_case)
+    parts = [
+        _table([HEADINGS, *_rows(runs)]),
+        ["Failures:", *failures] if failures else [],
+        ["Cleanup failures, and what was left behind:", *leftovers] if leftovers else [],
+        [f"Without a case: {', '.join(untested)}"] if untested else [],
+        ["Passed." if all(run.passed for run in runs) else "Failed."],
+    ]
+    return printable("\n\n".join("\n".join(lines) for lines in parts if lines))
+
+
+def write_junit(runs: Sequence[Run], path: Path) -> None:
+    """A failed case is a failure. A failed cleanup, or a run that could not be made, is an error."""
+    root = ElementTree.Element("testsuites", name="toolbarn check")
+    for run in runs:
+        suite = ElementTree.SubElement(root, "testsuite", name=printable(run.mode))
+        for outcome in run.outcomes:
+            notes = {"skipped": outcome.skipped, "failure": outcome.failure, "error": "\n".join(outcome.left_behind)}
+            _add_case(suite, f"{run.mode}.{outcome.effect}", outcome.name, outcome.seconds, notes)
+        if run.error or run.interrupted:
+            _add_case(suite, run.mode, "the run", 0, {"error": run.error or "interrupted"})
+        counted = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+        suite.attrib |= {name: str(len(suite.findall(place))) for name, place in counted.items()}
+        suite.set("time", f"{sum(outcome.seconds for outcome in run.outcomes):.3f}")
+    ElementTree.indent(root)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+
+
+def _add_case(suite: ElementTree.Element, group: str, name: str, seconds: float, notes: dict[str, str | None]) -> None:
+    case = ElementTree.SubElement(suite, "testcase", classname=printable(group), name=printable(name))
+    case.set("time", f"{seconds:.3f}")
+    for kind, note in notes.items():
+        if note:
+            ElementTree.SubElement(case, kind, message=printable(note).splitlines()[0]).text = printable(note)
+
+
+def _title(outcome: Outcome) -> str:
+    return f"fixture {outcome.name}" if outcome.effect == FIXTURE else outcome.name
+
+
+def _rows(runs: Sequence[Run]) -> Iterator[Sequence[str]]:
+    for run in runs:
+        for effect in ("idempotent", "recoverable", FIXTURE):
+            if outcomes := [outcome for outcome in run.outcomes if outcome.effect == effect]:
+                passed, failed = sum(each.passed for each in outcomes), sum(each.failed for each in outcomes)
+                cleanups = [not outcome.left_behind for outcome in outcomes if outcome.had_cleanup]
+                cleaned = f"{sum(cleanups)} of {len(cleanups)}" if cleanups else "-"
+                yield run.mode, effect, str(passed), str(failed), str(len(outcomes) - passed - failed), cleaned
+
+
+def _table(rows: list[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

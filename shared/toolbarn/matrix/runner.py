@@ -1,0 +1,87 @@
+"""Runs a plan: fixtures, then the reads side by side, then the writes one by one."""
+
+from typing import TextIO
+
+import anyio
+
+from toolbarn.matrix.config import Case
+from toolbarn.matrix.interrupt import Interrupt
+from toolbarn.matrix.outcome import FIXTURE, Outcome, Run
+from toolbarn.matrix.plan import Plan, check_effects, without_a_case
+from toolbarn.matrix.report import Progress
+from toolbarn.matrix.server import connected
+from toolbarn.matrix.target import Target
+from toolbarn.matrix.trial import Stage, Trial
+
+
+async def run_plan(plan: Plan, target: Target, progress: Progress, log: TextIO) -> Run:
+    """Raises SetupError if nothing could be run: the file is refused, or the server is out of reach."""
+    run, interrupt = Run(plan.mode, plan.variables["RUN_ID"]), Interrupt(progress.say)
+    async with connected(target, plan.users, plan.retries, log) as server:
+        check_effects(plan, server.offer)
+        run.without_a_case = without_a_case(plan.config, server.offer)
+        with interrupt.listening():
+            await _Runner(Stage(plan, server, interrupt, progress.trace), run, progress).run_all()
+    run.interrupted = interrupt.count > 0
+    if not run.interrupted and all(outcome.skipped or outcome.effect == FIXTURE for outcome in run.outcomes):
+        run.error = "No case was run."
+    return run
+
+
+class _Runner:
+    def __init__(self, stage: Stage, run: Run, progress: Progress) -> None:
+        self._stage, self._run, self._progress = stage, run, progress
+        self._lost: dict[str, str] = {}  # a variable, and the fixture that failed to give it
+
+    async def run_all(self) -> None:
+        plan, fixtures = self._stage.plan, []
+        for case, reason in plan.skipped:
+            self._record(Outcome(case.name, case.effect, case.line, skipped=reason))
+        try:
+            for case in plan.fixtures:
+                fixtures.append(trial := Trial(self._stage, case, FIXTURE))
+                await self._make(case, trial)
+            async with anyio.create_task_group() as reads:
+                turns = anyio.Semaphore(plan.config.parallel)
+                for case in plan.cases:
+                    if case.effect == "idempotent":
+                        reads.start_soon(self._try_in_turn, case, turns)
+            for case in plan.cases:
+                if case.effect == "recoverable":
+                    await self._try(case)
+        finally:
+            for trial in reversed(fixtures):
+                await trial.clean_up()
+                self._record(trial.outcome)
+
+    async def _make(self, fixture: Case, trial: Trial) -> None:
+        trial.outcome.skipped = self._obstacle(fixture)
+        if not trial.outcome.skipped:
+            await trial.run()
+        if trial.outcome.passed:
+            self._stage.plan.variables |= {name: trial.variables.get(name) for name in fixture.gives}
+        else:
+            self._lost |= dict.fromkeys(fixture.gives, fixture.name)
+
+    async def _try_in_turn(self, case: Case, turns: anyio.Semaphore) -> None:
+        async with turns:
+            await self._try(case)
+
+    async def _try(self, case: Case) -> None:
+        trial = Trial(self._stage, case, case.effect)
+        trial.outcome.skipped = self._obstacle(case)
+        if not trial.outcome.skipped:
+            try:
+                await trial.run()
+            finally:
+                await trial.clean_up()
+        self._record(trial.outcome)
+
+    def _obstacle(self, case: Case) -> str | None:
+        if self._stage.interrupt.count:
+            return "the run was interrupted"
+        return next((f"the fixture {self._lost[name]} failed" for name, _ in case.needs() if name in self._lost), None)
+
+    def _record(self, outcome: Outcome) -> None:
+        self._run.outcomes.append(outcome)
+        self._progress.finished(outcome)

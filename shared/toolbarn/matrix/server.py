@@ -1,0 +1,91 @@
+"""The server under test, as all of its users see it."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import asynccontextmanager
+from typing import Any, TextIO
+
+import anyio
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from referencing import Registry
+
+from toolbarn.matrix.connection import Answer, Connection, NoAnswer, Offer, Reply, TokenRefused
+from toolbarn.matrix.target import Target
+from toolbarn.problem import SetupError
+
+FIRST_PAUSE_SECONDS = 0.25
+
+
+class Unreachable(SetupError):
+    """The server did not start, or does not answer."""
+
+
+class Server:
+    def __init__(self, connections: dict[str, Connection], retries: int) -> None:
+        self.connections = connections
+        self.offer = Offer({}, [])
+        self._retries = retries
+
+    async def patiently(self, read: Callable[[], Awaitable[Answer]]) -> Answer:
+        """Asks again when there was no answer. A wrong answer stands."""
+        for attempt in range(self._retries):
+            try:
+                return await read()
+            except TokenRefused:
+                raise
+            except NoAnswer:
+                await anyio.sleep(FIRST_PAUSE_SECONDS * 2**attempt)
+        return await read()
+
+    def schema_faults(self, tool: str, reply: Reply) -> Iterator[str]:
+        """An error need not be structured. If it is, it must fit too, or some clients never see it."""
+        schema = self.offer.tools[tool].output_schema
+        if schema is None or not reply.from_tool:
+            return
+        if reply.structured is None:
+            if not reply.failed:
+                yield "the tool has an outputSchema, but gave no structuredContent"
+            return
+        try:
+            # An empty registry, so that a $ref cannot make us fetch a URL.
+            fault = best_match(validator_for(schema)(schema, registry=Registry()).iter_errors(reply.structured))
+        except Exception as error:  # a schema that is not one can fail in any way
+            yield f"the outputSchema cannot be used: {error}"
+        else:
+            if fault:
+                yield f"the result breaks the outputSchema at {fault.json_path}: {fault.message[:300]}"
+
+    async def _meet(self) -> None:
+        """A token's scopes may hide tools, so every user is asked."""
+        offers: dict[str, Any] = {}
+
+        async def ask(user: str) -> None:
+            try:
+                offers[user] = await self.patiently(self.connections[user].offer)
+            except NoAnswer as error:
+                offers[user] = error
+
+        async with anyio.create_task_group() as asking:
+            for user in self.connections:
+                asking.start_soon(ask, user)
+        for user in self.connections:
+            if isinstance(offer := offers[user], NoAnswer):
+                raise Unreachable(f"Cannot reach the server as {user}: {offer}.")
+            resources = dict.fromkeys([*self.offer.resources, *offer.resources])
+            self.offer = Offer(self.offer.tools | offer.tools, list(resources))
+
+
+@asynccontextmanager
+async def connected(target: Target, users: Collection[str], retries: int, log: TextIO) -> AsyncIterator[Server]:
+    """Starts and awaits what the users need, and always stops it."""
+    if unset := [f"{variable} (for {user})" for user, variable in target.unset_tokens.items() if user in users]:
+        raise SetupError(f"A token is missing. Set {', '.join(unset)}.")
+    try:
+        async with anyio.create_task_group() as tasks:
+            connections = {user: Connection(way, tasks, log) for user, way in target.endpoints.items() if user in users}
+            server = Server(connections, retries)
+            await server._meet()
+            yield server
+            tasks.cancel_scope.cancel()
+    except* SetupError as errors:
+        raise errors.exceptions[0] from None

@@ -1,0 +1,183 @@
+"""One case, from its first look at the state to its last."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+
+from toolbarn.matrix.config import ITEM, Case, CleanupStep, StateStep, Step
+from toolbarn.matrix.connection import NoAnswer, Reply, TokenRefused
+from toolbarn.matrix.interrupt import Interrupt
+from toolbarn.matrix.outcome import Outcome
+from toolbarn.matrix.plan import Plan
+from toolbarn.matrix.server import Server
+from toolbarn.matrix.values import as_text, changes, fill, fill_text, mismatches, pick, show, without
+
+
+class StepFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What the trials of one run share."""
+
+    plan: Plan
+    server: Server
+    interrupt: Interrupt
+    trace: Callable[[str], None]
+
+
+class Trial:
+    def __init__(self, stage: Stage, case: Case, effect: str) -> None:
+        self.outcome = Outcome(case.name, effect, case.line)
+        self.variables = dict(stage.plan.variables)
+        self._stage, self._case = stage, case
+        self._before: list[Any] = []
+        self._began = False
+        # What the case will capture must not meanwhile be taken from the environment: a cleanup would delete it.
+        for name in case.gives - {name for name, _ in case.needs()}:
+            self.variables.pop(name, None)
+
+    async def run(self) -> None:
+        started = time.monotonic()
+        with self._stage.interrupt.until(1) as scope:
+            try:
+                self._before = [await self._look(step) for step in self._case.state]
+                self._began = True
+                for step in self._case.steps:
+                    await self._take(step)
+            except StepFailed as failure:
+                self.outcome.failure = str(failure)
+        if scope.cancelled_caught:
+            self.outcome.failure = "interrupted"
+        self.outcome.seconds += time.monotonic() - started
+
+    async def clean_up(self) -> None:
+        if not (self._began and self._case.cleanup):
+            return
+        started, problems = time.monotonic(), self.outcome.left_behind
+        self.outcome.had_cleanup = True
+        with self._stage.interrupt.until(2) as scope:
+            for step in self._case.cleanup:
+                if step.needs <= self.variables.keys():  # else what it would undo was never made, or not found
+                    try:
+                        await self._take(step)
+                    except StepFailed as failure:
+                        problems.append(str(failure))
+            for look, before in zip(self._case.state, self._before, strict=True):
+                try:
+                    problems += changes(before, await self._look(look, again=True), look.subject)
+                except StepFailed as failure:
+                    problems.append(f"the state cannot be compared: {failure}")
+        if scope.cancelled_caught:
+            captured = {name: self.variables[name] for name in sorted(self._case.gives) if name in self.variables}
+            problems.append(f"cleanup was abandoned; the case had captured {show(captured)}")
+        self.outcome.seconds += time.monotonic() - started
+
+    async def _look(self, step: StateStep, *, again: bool = False) -> Any:
+        values = await self._take(step.model_copy(update={"expect": {}, "capture": {}}) if again else step)
+        return without(step.ignore, values[0] if step.for_each is None else values)
+
+    async def _take(self, step: Step) -> list[Any]:
+        """What each call gave. A cleanup goes on to the next item after a failure."""
+        values, faults = [], []
+        for variables in self._rounds(step):
+            try:
+                values.append(await self._call(step, variables))
+            except (StepFailed, NoAnswer) as fault:
+                faults.append(str(fault))
+                if not isinstance(step, CleanupStep):
+                    break
+        if faults:
+            raise StepFailed(f"line {step.line}, {step.subject}: {'; '.join(faults)}")
+        return values
+
+    def _rounds(self, step: Step) -> list[dict[str, Any]]:
+        if missing := step.needs - self.variables.keys():
+            raise StepFailed(f"line {step.line}, {step.subject}: ${{{min(missing)}}} was never captured")
+        if step.for_each is None:
+            return [self.variables]
+        if not isinstance(items := fill(step.for_each, self.variables), list):
+            raise StepFailed(f"line {step.line}, {step.subject}: for_each needs a list, not {show(items)}")
+        return [self.variables | {ITEM: item} for item in items]
+
+    async def _call(self, step: Step, variables: dict[str, Any]) -> Any:
+        plan, server = self._stage.plan, self._stage.server
+        user, seconds = plan.config.actor(self._case, step), step.timeout or plan.timeout
+        connection, arguments = server.connections[user], fill(step.arguments, variables)
+        faults = []
+        if step.tool is None:
+            reply = await server.patiently(lambda: connection.read(fill_text(step.subject, variables), seconds))
+        elif server.offer.reads(step.tool):
+            reply = await server.patiently(lambda: connection.call(step.subject, arguments, seconds))
+        else:
+            started = time.monotonic()
+            reply = await self._write(step, user, arguments, seconds + max(seconds, plan.timeout))
+            if time.monotonic() - started > seconds:
+                faults.append(f"no answer within {seconds:g} s")
+        self._stage.trace(f"{user}: {step.subject} {show(arguments)} -> {show(reply.value)}")
+        # Captured before anything is judged, since a cleanup needs the id of what a wrong result made.
+        uncaptured = self._capture(step, reply, variables)
+        if reply.failed and isinstance(step, CleanupStep) and step.may_fail:
+            return reply.value
+        faults += _wrong_ending(step, reply, variables) or [*_unexpected(step, reply, variables), *uncaptured]
+        faults += server.schema_faults(step.tool, reply) if step.tool else []
+        if faults:
+            raise StepFailed("; ".join(faults))
+        return reply.value
+
+    async def _write(self, step: Step, user: str, arguments: dict[str, Any], seconds: float) -> Reply:
+        """Sent once, and awaited past its timeout and past Ctrl-C: if cleanup overtook it, it would stay."""
+        await anyio.lowlevel.checkpoint()
+        doubt = f"line {step.line}, {step.subject} {show(arguments)} was never answered, and may yet take effect"
+        with self._stage.interrupt.until(2):
+            try:
+                return await self._stage.server.connections[user].call(step.subject, arguments, seconds)
+            except NoAnswer as error:
+                if not isinstance(error, TokenRefused) and not isinstance(step, CleanupStep):
+                    self.outcome.left_behind.append(doubt)
+                raise
+        self.outcome.left_behind.append(doubt)
+        await anyio.lowlevel.checkpoint()
+        raise NoAnswer("interrupted")
+
+    def _capture(self, step: Step, reply: Reply, variables: dict[str, Any]) -> list[str]:
+        """Null is a value to a snapshot, nothing to undo to a cleanup, and a failure to a step."""
+        faults, found = [], {}
+        for name, path in step.capture.items():
+            try:
+                found[name] = pick(fill_text(path, variables), reply.value)
+            except ValueError as error:
+                faults.append(f"{path} cannot be worked out: {error}")
+        for name, value in found.items():
+            if value is not None or isinstance(step, StateStep):
+                self.variables[name] = value
+            elif isinstance(step, CleanupStep):
+                self.variables.pop(name, None)
+            else:
+                faults.append(f"there is no {step.capture[name]} to capture in {show(reply.value)}")
+        return faults
+
+
+def _wrong_ending(step: Step, reply: Reply, variables: dict[str, Any]) -> list[str]:
+    if step.error is False:
+        return [f"it failed: {show(reply.value)}"] if reply.failed else []
+    wanted = "an error" if step.error is True else fill_text(step.error, variables)
+    if not reply.failed:
+        return [f"expected {wanted}, but it gave {show(reply.value)}"]
+    # Whole words, or ACCESS_DENIED would be found in PARTIAL_ACCESS_DENIED.
+    if step.error is True or re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", f"{reply.text} {as_text(reply.value)}"):
+        return []
+    return [f"expected {wanted}, but the error is {show(reply.value)}"]
+
+
+def _unexpected(step: Step, reply: Reply, variables: dict[str, Any]) -> Iterator[str]:
+    for path, expected in fill(step.expect, variables).items():
+        try:
+            yield from mismatches(expected, pick(path, reply.value), path)
+        except ValueError as error:
+            yield f"{path} cannot be worked out: {error}"

@@ -1,0 +1,116 @@
+"""Fills in variables, picks values out of a result, and compares them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import jmespath  # type: ignore[import-untyped]
+
+VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
+LONGEST_SHOWN = 400
+
+
+def variables_in(value: Any) -> set[str]:
+    if isinstance(value, str):
+        return {name for name in VARIABLE.findall(value) if name}
+    parts = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
+    return {name for part in parts for name in variables_in(part)}
+
+
+def fill(value: Any, variables: Mapping[str, Any]) -> Any:
+    """A variable that stands alone keeps its type. What a variable holds is never filled in again."""
+    if isinstance(value, dict):
+        return {fill_text(key, variables): fill(part, variables) for key, part in value.items()}
+    if isinstance(value, list):
+        return [fill(part, variables) for part in value]
+    if not isinstance(value, str):
+        return value
+    alone = VARIABLE.fullmatch(value)
+    return variables[alone[1]] if alone and alone[1] else fill_text(value, variables)
+
+
+def fill_text(text: str, variables: Mapping[str, Any]) -> str:
+    return VARIABLE.sub(lambda found: as_text(variables[found[1]]) if found[1] else "${", text)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def show(value: Any) -> str:
+    """One short line that is safe to print."""
+    text = printable(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}..."
+
+
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+
+
+def check_path(path: str) -> str:
+    try:
+        if not variables_in(path):
+            jmespath.compile(path)
+    except ValueError:
+        raise ValueError(f"{path} is not a JMESPath expression, such as tasks[0].title") from None
+    return path
+
+
+def pick(path: str, result: Any) -> Any:
+    """Raises ValueError if the path's functions do not suit the result."""
+    return jmespath.search(path, result)
+
+
+def mismatches(expected: Any, actual: Any, place: str) -> Iterator[str]:
+    """An object may hold more than is expected of it. A list must have the same length and order."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        for key, part in expected.items():
+            yield from mismatches(part, actual.get(key), f"{place}.{key}")
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            yield from mismatches(*pair, f"{place}[{index}]")
+    elif not _same(expected, actual):
+        yield f"{place} is {show(actual)}, expected {show(expected)}"
+
+
+def without(keys: Collection[str], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without(keys, part) for key, part in value.items() if key not in keys}
+    return [without(keys, part) for part in value] if isinstance(value, list) else value
+
+
+def changes(before: Any, after: Any, place: str) -> Iterator[str]:
+    """What differs between two states. The order of a list is not state."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from changes(before.get(key), after.get(key), f"{place}.{key}")
+    elif isinstance(before, list) and isinstance(after, list):
+        gone, new = _lacking(before, after), _lacking(after, before)
+        if len(gone) == len(new) == 1 and isinstance(new[0], dict):
+            yield from changes(gone[0], new[0], f"{place}[{after.index(new[0])}]")
+        else:
+            yield from (f"{place} has gained {show(item)}" for item in new)
+            yield from (f"{place} has lost {show(item)}" for item in gone)
+    elif not _same(before, after):
+        yield f"{place} was {show(before)}, and is now {show(after)}"
+
+
+def _same(one: Any, other: Any) -> bool:
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def _lacking(items: list[Any], others: list[Any]) -> list[Any]:
+    spare, lacking = Counter(map(_fingerprint, others)), []
+    for item in items:
+        spare[mark := _fingerprint(item)] -= 1
+        if spare[mark] < 0:
+            lacking.append(item)
+    return lacking
+
+
+def _fingerprint(value: Any) -> str:
+    if isinstance(value, dict):
+        return str(sorted((key, _fingerprint(part)) for key, part in value.items()))
+    return str(sorted(map(_fingerprint, value))) if isinstance(value, list) else repr(value)
