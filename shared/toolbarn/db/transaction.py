@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from sqlalchemy import Connection, RootTransaction
 from sqlmodel import Session
@@ -61,15 +61,13 @@ class Transaction:
         root, session, self._root, self._session = self._root, self._session, None, None
         if root is None:
             return
-        try:
+        with root.connection as connection:
+            try:
+                connection.rollback()
+            except DRIVER_FAILURES:
+                connection.invalidate()  # the server rolls back by itself when a connection goes
             if session is not None:
                 session.close()
-            root.connection.close()
-        except DRIVER_FAILURES:
-            # The server rolls back by itself when a connection goes.
-            with suppress(*DRIVER_FAILURES):
-                root.connection.invalidate()
-                root.connection.close()
 
 
 @contextmanager

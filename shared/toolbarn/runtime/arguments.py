@@ -76,7 +76,7 @@ class _Reader:
         else:
             is_choice = word in argument.shape.choices
             blank = not word or (word == "null" and not is_choice and not argument.info.is_required())
-        if blank and path in self.targets:
+        if (blank or not word) and path in self.targets:
             raise ValueError("it picks what is changed, so it cannot be blank; give a value or leave it out")
         return not blank
 
