@@ -1,0 +1,92 @@
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.support.command import TOOLBARN
+from tests.support.database import connect, sql
+from tests.support.function import ROOT
+from toolbarn.db import migrations
+from toolbarn.db.engine import Database
+from toolbarn.db.history import History
+from toolbarn.db.migrations import differences, migrate
+from toolbarn.problem import SetupError
+from toolbarn.runtime.catalog import Catalog, bundled_names
+
+HISTORIES = Catalog([*bundled_names(), str(ROOT / "samples/notes.py")]).histories
+TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+
+
+@pytest.fixture
+def empty_url(toolbarn_postgres):
+    with toolbarn_postgres.database() as url:
+        yield url
+
+
+@pytest.fixture
+def database(empty_url):
+    with closing(Database(lambda: empty_url)) as opened:
+        yield opened
+
+
+def history_with(folder, *statements):
+    for number, statement in enumerate(statements, 1):
+        before = repr(str(number - 1)) if number > 1 else None
+        (folder / f"{number}.py").write_text(
+            f"from alembic import op\nrevision, down_revision = '{number}', {before}\n"
+            f"def upgrade(): op.execute({statement!r})\n"
+        )
+    return History("own", folder, frozenset())
+
+
+@pytest.mark.parametrize("history", HISTORIES, ids=lambda history: history.owner)
+def test_models_and_migrations_agree(database, history):
+    assert differences(database, history) == []
+
+
+def test_each_owner_has_its_own_prefix_and_version_table(database, empty_url):
+    migrate(database, HISTORIES)
+    expected = {name for h in HISTORIES if h.tables for name in (*h.tables, f"{h.owner}_alembic_version")}
+    assert {name for (name,) in sql(empty_url, TABLES)} == expected
+    assert migrate(database, HISTORIES) == []
+
+
+def test_runners_that_start_together_take_turns(empty_url, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", empty_url)
+    waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+    with connect(empty_url) as gate, ThreadPoolExecutor() as pool:
+        gate.run("SELECT pg_advisory_xact_lock(:key)", key=migrations.RUNNER_LOCK)
+        runs = [pool.submit(subprocess.check_output, [TOOLBARN, "migrate"], text=True) for _ in range(2)]
+        while gate.run(waiting)[0][0] < 2 and not any(run.done() for run in runs):
+            gate.run("SELECT pg_sleep(0.05)")
+        gate.rollback()
+        first, second = sorted(run.result() for run in runs)
+    assert "Applied migration todo 0001" in first
+    assert second == "The database is up to date.\n"
+
+
+def test_a_database_that_is_ahead_is_left_alone(database, empty_url):
+    migrate(database, HISTORIES)
+    sql(empty_url, "UPDATE todo_alembic_version SET version_num = '9999'")
+    assert migrate(database, HISTORIES) == []
+    assert sql(empty_url, "SELECT * FROM todo_alembic_version") == [("9999",)]
+
+
+def test_only_new_steps_are_applied(database, tmp_path):
+    assert migrate(database, [history_with(tmp_path, "CREATE TABLE own_a ()")]) == ["own 1"]
+    assert migrate(database, [history_with(tmp_path, "CREATE TABLE own_a ()", "CREATE TABLE own_b ()")]) == ["own 2"]
+
+
+def test_a_failed_step_undoes_the_whole_run(database, empty_url, tmp_path):
+    with pytest.raises(SetupError, match=r"Migrating own failed.*division by zero"):
+        migrate(database, [*HISTORIES, history_with(tmp_path, "CREATE TABLE own_a ()", "SELECT 1 / 0")])
+    assert sql(empty_url, TABLES) == []
+
+
+def test_a_locked_table_is_not_waited_for_without_end(database, empty_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(migrations, "LOCK_SECONDS", 1)
+    sql(empty_url, "CREATE TABLE own_a ()")
+    with connect(empty_url) as reader, pytest.raises(SetupError, match="lock timeout"):
+        reader.run("SELECT FROM own_a")
+        migrate(database, [history_with(tmp_path, "ALTER TABLE own_a ADD b int")])

@@ -1,0 +1,64 @@
+import pytest
+
+from toolbarn.db.url import parse_url, tls_context
+from toolbarn.problem import SetupError
+
+NEON = "postgresql://app:p%40ss+w@ep-calm-1-pooler.eu-west-2.aws.neon.tech/db?sslmode=require&channel_binding=require"
+
+
+@pytest.mark.parametrize("pasted", [NEON, f" {NEON}\r\n", f"psql '{NEON}'", f'"{NEON}"'])
+def test_neons_url_works_as_pasted(pasted):
+    url = parse_url(pasted)
+    assert (url.user, url.password, url.database, url.port, url.tls) == ("app", "p@ss+w", "db", 5432, True)
+    assert url.host == "ep-calm-1-pooler.eu-west-2.aws.neon.tech"
+    assert "p@ss" not in repr(url)
+
+
+@pytest.mark.parametrize(
+    ("url", "tls"),
+    [
+        ("postgres://u@db.example.test/app", True),
+        ("postgresql://u@db.example.test/app?sslmode=prefer", True),
+        ("postgresql://u@127.0.0.1.example.test/app", True),
+        ("postgresql://u@localhost/app?sslmode=require", True),
+        ("postgresql://u@localhost/app?channel_binding=require", True),
+        ("postgresql://u@localhost/app?sslrootcert=ca.pem", True),
+        ("postgresql+pg8000://u@127.0.0.1/app", False),
+        ("postgresql://u@[::1]:5433/app?sslmode=disable", False),
+        ("postgresql://u@/app?host=/run/postgresql", False),
+        ("postgresql://u@%2Frun%2Fpostgresql/app", False),
+    ],
+)
+def test_plain_text_stays_on_this_machine(url, tls):
+    assert parse_url(url).tls is tls
+
+
+def test_sam_local_may_cross_to_its_host_in_plain_text(monkeypatch):
+    url = "postgresql://u@host.docker.internal/app?sslmode=disable"
+    with pytest.raises(SetupError, match="plain text"):
+        parse_url(url)
+    monkeypatch.setenv("AWS_SAM_LOCAL", "true")
+    assert not parse_url(url).tls
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("sqlite:///hunter2.db", "must start with postgresql://"),
+        ("postgresql://u:hunter2/x@host/app", "percent-encode"),
+        ("postgresql://u:hunter2@/app", "needs a user and a host"),
+        ("postgresql://u:p@host/app?hunter2=1", "parameter that is not one of"),
+        ("postgresql://u:hunter2@host/app?sslmode=requir", "sslmode that is not one of"),
+        ("postgresql://u:hunter2%00@host/app", "control character"),
+        ("postgresql://u:hunter2@host/app?port=70000", "port outside"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_never_the_password(url, cause):
+    with pytest.raises(SetupError, match=cause) as refusal:
+        parse_url(url)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_missing_root_certificate_is_named():
+    with pytest.raises(SetupError, match="sslrootcert"):
+        tls_context("missing.pem")

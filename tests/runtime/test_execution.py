@@ -1,0 +1,179 @@
+"""One call is one transaction, whatever the tool does."""
+
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+from typing import Annotated
+
+import pytest
+from pydantic import BaseModel, Field
+from sqlalchemy import text
+
+from tests.support.database import Relay, sql
+from toolbarn import Call, Conflict, Effect, Id, NotAuthorized, Resolve, Service, Toolset, UpstreamError
+from toolbarn.testing import Client
+
+jars = Toolset("jars")
+Ending = Annotated[str | None, Field(description="What to do after the write.")]
+FILL = text("INSERT INTO jar DEFAULT VALUES RETURNING id")
+outside_writes = []
+
+
+class Jar(BaseModel):
+    id: int
+    label: str = ""
+
+
+def end(ending, session=None):
+    match ending:
+        case "commit, then refuse":
+            session.commit()
+            raise Conflict("No.")
+        case "roll back":
+            session.rollback()
+        case "refuse":
+            raise Conflict("No.")
+        case "lose track":
+            raise UpstreamError("Who knows.", details={"outcome": "unknown"})
+        case "crash":
+            raise KeyError(ending)
+        case "swallow an error":
+            with pytest.raises(Exception, match="division"):
+                session.execute(text("SELECT 1 / 0"))
+    return "x" * 4_000_000 if ending == "say too much" else ""
+
+
+@jars.tool(effect=Effect.CREATE, dry_run=False)
+def fill_jar(call: Call, ending: Ending = None) -> Jar:
+    """Sync."""
+    assert threading.current_thread().name.startswith("toolbarn")
+    return Jar(id=call.session.scalar(FILL), label=end(ending, call.session))
+
+
+@jars.tool(effect=Effect.CREATE, dry_run=True)
+async def fill_two_jars(call: Call, ending: Ending = None) -> Jar:
+    """Async."""
+    if ending == "block the loop":
+        call.session.scalar(FILL)
+    ids = await asyncio.gather(*(call.run(lambda session: session.scalar(FILL)) for _ in range(2)))
+    return Jar(id=max(ids), label=end(ending))
+
+
+@asynccontextmanager
+async def connect_to_shop(call):
+    yield outside_writes
+
+
+@jars.tool(effect=Effect.CREATE, dry_run=False)
+async def order_jar(call: Call, shop: Annotated[list, Service(connect_to_shop)], ending: Ending = None) -> Jar:
+    """Outside."""
+    jar_id = await call.run(lambda session: session.scalar(FILL))
+    open_transactions = "SELECT count(*) FROM pg_stat_activity WHERE state = 'idle in transaction'"
+    shop.append(sql(order_jar.url, f"SELECT ({open_transactions}), count(*) FROM toolbarn_idempotency")[0])
+    return Jar(id=jar_id, label=end(ending))
+
+
+def find_shelf(call: Call, shelf_id: Annotated[Id | None, Field(description="By default the usual one.")] = None):
+    shelf = shelf_id or call.caller.claim("usual")
+    if shelf not in call.caller.roles:
+        raise NotAuthorized("Not your shelf.")
+    return shelf
+
+
+@jars.tool(effect=Effect.CREATE)
+def shelve_jar(call: Call, shelf: Annotated[str, Resolve(find_shelf, identity=str)]) -> Jar:
+    """Resolved."""
+    return Jar(id=call.session.scalar(FILL), label=shelf)
+
+
+@pytest.fixture
+def toolsets():
+    return [jars]
+
+
+@pytest.fixture(autouse=True)
+def count_jars(database_url):
+    sql(database_url, "CREATE TABLE jar (id serial)")
+    order_jar.url = database_url
+    outside_writes.clear()
+    return lambda: sql(database_url, "SELECT count(*) FROM jar")[0][0]
+
+
+@pytest.mark.parametrize(
+    ("tool", "ending", "error"),
+    [
+        ("fill_jar", "refuse", "CONFLICT"),
+        ("fill_jar", "commit, then refuse", "CONFLICT"),
+        ("fill_jar", "crash", "INTERNAL_ERROR"),
+        ("fill_jar", "roll back", "INTERNAL_ERROR"),
+        ("fill_jar", "swallow an error", "INTERNAL_ERROR"),
+        ("fill_jar", "say too much", "VALIDATION_ERROR"),
+        ("fill_two_jars", "refuse", "CONFLICT"),
+        ("fill_two_jars", "block the loop", "INTERNAL_ERROR"),
+    ],
+)
+@pytest.mark.parametrize("key", [None, "k"])
+def test_a_failed_call_changes_nothing_and_keeps_its_key_free(tools, count_jars, tool, ending, error, key):
+    assert tools.error(tool, ending=ending, dry_run=False, idempotency_key=key)["name"] == error
+    assert count_jars() == 0
+    assert "dry_run" not in tools.call("fill_two_jars", dry_run=False, idempotency_key=key)
+    assert count_jars() == 2
+
+
+def test_a_dry_run_does_the_work_and_rolls_it_back(tools, count_jars):
+    assert tools.call("fill_jar", dry_run="true") == {"success": True, "id": 1, "label": "", "dry_run": True}
+    assert tools.call("fill_two_jars")["dry_run"] is True
+    assert tools.call("order_jar", dry_run=True)["dry_run"] is True
+    assert count_jars() == 0
+
+
+def test_a_dry_run_neither_reads_nor_uses_a_key(tools):
+    tools.call("fill_jar", dry_run=True, idempotency_key="k")
+    assert tools.call("fill_jar", idempotency_key="k") == {"success": True, "id": 2, "label": ""}
+    assert tools.call("fill_jar", dry_run=True, idempotency_key="k")["id"] == 3
+
+
+def test_an_outside_write_follows_a_committed_key_with_no_transaction_open(tools):
+    assert tools.call("order_jar", idempotency_key="k") == tools.call("order_jar", idempotency_key="k")
+    assert outside_writes == [(0, 1)]
+
+
+@pytest.mark.parametrize("ending", ["lose track", "crash"])
+def test_an_outside_write_of_unknown_outcome_is_not_made_again(tools, ending):
+    for _ in range(2):
+        error = tools.error("order_jar", ending=ending, idempotency_key="k")
+        assert (error["name"], error["details"]["outcome"], error["retryable"]) == ("UPSTREAM_ERROR", "unknown", False)
+    assert len(outside_writes) == 1
+
+
+def test_a_refused_outside_write_frees_its_key(tools):
+    assert tools.error("order_jar", ending="refuse", idempotency_key="k")["name"] == "CONFLICT"
+    assert tools.call("order_jar", idempotency_key="k")["id"] == 2
+
+
+def test_a_replay_is_resolved_first_and_its_key_covers_what_was_found(tools):
+    first = tools.as_user("alice", roles=["top"], claims={"usual": "top"}).call("shelve_jar", idempotency_key="k")
+    moved = tools.as_user("alice", roles=["top", "low"], claims={"usual": "low"})
+    assert moved.call("shelve_jar", shelf_id="top", idempotency_key="k") == first
+    assert moved.error("shelve_jar", idempotency_key="k")["name"] == "CONFLICT"
+    assert tools.error("shelve_jar", shelf_id="top", idempotency_key="k")["name"] == "AUTHORIZATION_ERROR"
+
+
+@pytest.mark.parametrize("key", [None, "k"])
+def test_a_commit_without_an_answer_is_said_to_be_unknown_and_never_run_again(database_url, count_jars, key):
+    class LosesFirstCommitReply(Relay):
+        lost = False
+
+        def to_client(self, data):
+            if b"COMMIT" in data and not self.lost:
+                self.lost = True
+                return None
+            return data
+
+    with LosesFirstCommitReply(database_url).listening() as url, Client([jars], url) as client:
+        error = client.error("fill_jar", idempotency_key=key)
+        assert (error["name"], error["details"]["outcome"]) == ("DATABASE_ERROR", "unknown")
+        assert error["retryable"] is bool(key)
+        if key:
+            assert client.call("fill_jar", idempotency_key=key)["id"] == 1
+    assert count_jars() == 1
