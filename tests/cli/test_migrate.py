@@ -1,0 +1,34 @@
+import json
+
+from tests.support.command import output_of, toolbarn
+from tests.support.database import sql
+from tests.support.function import ROOT
+
+
+def test_new_migrations_follow_the_models_and_touch_no_other_tables(tmp_path, database_url):
+    folder = tmp_path / "50% done, and more"
+    folder.mkdir()
+    file, sample = folder / "notes.py", (ROOT / "samples/notes.py").read_text()
+    here = {"cwd": folder, "DATABASE_URL": database_url, "TOOLBARN_TOOLSETS": "notes.py"}
+    sql(database_url, "CREATE TABLE notes_archive_entry (id int)")  # of a tool set that is not enabled
+
+    file.write_text(sample)
+    assert "toolbarn migrate --new" in toolbarn("serve", **here).stderr
+    first = output_of("migrate", "--new", "notes", 'Create "notes"', **here).strip()
+    assert first == str(folder / "notes_migrations/0001_create_notes.py")
+    assert "nothing to write" in toolbarn("migrate", "--new", "notes", "Again", **here).stderr
+    assert "toolbarn migrate" in toolbarn("call", "add_note", "text=Early", **here).stderr
+    assert output_of("migrate", **here) == "Applied migration notes 0001\n"
+    output_of("call", "add_note", "text=Kept", **here)
+
+    file.write_text(sample.replace("    text: str\n", "    text: str\n    tag: str | None = None\n"))
+    output_of("migrate", "--new", "notes.py", "Add tags", **here | {"TOOLBARN_TOOLSETS": "todo"})
+    written = "".join(path.read_text() for path in sorted(folder.glob("notes_migrations/*.py")))
+    assert [line.split("(")[0].strip() for line in written.splitlines() if line.startswith("    op.")] == [
+        "op.create_table",
+        "op.create_index",
+        "op.add_column",
+    ]
+    assert output_of("migrate", **here) == "Applied migration notes 0002\n"
+    (note,) = json.loads(output_of("call", "list_notes", **here))["notes"]
+    assert (note["text"], note["tag"]) == ("Kept", None)

@@ -1,0 +1,70 @@
+"""toolbarn as a user gets it: installed, away from this checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import serving
+from tests.support.function import ROOT, sdk_client
+
+pytestmark = pytest.mark.anyio
+UV = Path(sys.executable).with_name("uv")
+GUIDE = (ROOT / "docs/writing-tools.md").read_text()
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(folder, *requirements):
+    """A new environment's bin folder. The versions are the pinned ones, so uv's cache has them."""
+    pins = re.findall(r"^\S+==.*?(?= \\$)", (ROOT / "infra/requirements-dev.txt").read_text(), re.MULTILINE)
+    (folder / "pins.txt").write_text("\n".join(pins))
+    run(UV, "venv", "--python", sys.executable, folder / "venv")
+    run(UV, "pip", "install", "--python", folder / "venv", "--constraint", folder / "pins.txt", *requirements)
+    return folder / "venv/bin"
+
+
+async def test_the_guide_works_in_an_empty_folder_with_only_the_wheel(tmp_path):
+    run(UV, "build", "--wheel", "--out-dir", tmp_path, ROOT)
+    programs = install(tmp_path, f"{next(tmp_path.glob('*.whl'))}[local]", "pytest")
+    work = tmp_path / "work"
+    work.mkdir()
+    for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", GUIDE, re.DOTALL):
+        (work / name).write_text(code)
+
+    script = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL))
+    environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+    assert "1 passed" in run("sh", "-ec", script, cwd=work, env=environment)
+
+    with serving(programs / "toolbarn", work, TOOLBARN_TOOLSETS="books.py") as server:
+        async with sdk_client(server.url, server.token) as client:
+            (book,) = (await client.call_tool("list_books")).structured_content["books"]
+    assert (book["title"], book["shelf"]) == ("1984", "read")
+
+    (work / "misuse.py").write_text("from books import add_book\nadd_book(None, title=1)")
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", programs / "python", "misuse.py"]
+    complaints = subprocess.run(mypy, cwd=work, capture_output=True, text=True).stdout
+    assert 'misuse.py:2: error: Argument "title" to "add_book" has incompatible type "int"' in complaints
+    assert "books.py" not in complaints
+
+
+async def test_an_install_from_git_serves(tmp_path):
+    repository = tmp_path / "repository"
+    shutil.copytree(ROOT / "shared", repository / "shared")
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, repository)
+    commit = "git init -q && git add -A && git -c user.name=test -c user.email=test@example.test commit -qm Snapshot"
+    run("sh", "-ec", commit, cwd=repository)
+
+    programs = install(tmp_path, f"toolbarn[local] @ git+file://{repository}")
+    with serving(programs / "toolbarn", tmp_path) as server:
+        async with sdk_client(server.url, server.token) as client:
+            assert (await client.call_tool("add_task", {"title": "Installed"})).structured_content["success"]

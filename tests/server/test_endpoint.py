@@ -1,0 +1,143 @@
+"""HTTP as the Lambda handler answers it."""
+
+import base64
+import codecs
+import json
+
+import pytest
+
+from tests.support.function import (
+    LEGACY,
+    MODERN,
+    PUBLIC_URL,
+    body_of,
+    call_event,
+    result_of,
+    rpc_event,
+    start_instance,
+    token,
+)
+from toolbarn.local.events import http_event
+from toolbarn.runtime.catalog import Catalog
+
+both_eras = pytest.mark.parametrize("era", [LEGACY, MODERN])
+
+
+@pytest.fixture(scope="module")
+def invoke(toolbarn_postgres):
+    with (
+        toolbarn_postgres.database(*Catalog(["todo"]).histories) as url,
+        start_instance(url, TOOLBARN_TOOLSETS="todo") as instance,
+    ):
+        yield instance.invoke
+
+
+def with_body(body):
+    return rpc_event("tools/list") | {"body": base64.b64encode(body).decode(), "isBase64Encoded": True}
+
+
+def test_the_thousandth_invocation_is_as_right_as_the_first(invoke):
+    for number in range(1000):
+        bearer, era = token(f"user-{number % 7}"), (LEGACY, MODERN)[number % 2]
+        task = result_of(invoke(call_event("add_task", {"title": str(number)}, bearer=bearer, era=era)))["task"]
+        assert (task["title"], task["user_id"]) == (str(number), f"user-{number % 7}")
+
+
+@both_eras
+def test_a_result_is_one_object_as_text_and_as_structure(invoke, era):
+    for tool, arguments, failed in [("list_tasks", {}, False), ("complete_task", {"task_id": "none"}, True)]:
+        reply = invoke(call_event(tool, arguments, era=era))
+        result = body_of(reply)["result"]
+        assert reply["headers"]["content-type"] == "application/json"
+        assert "mcp-session-id" not in reply["headers"]
+        assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
+        assert result["isError"] is failed
+
+
+@both_eras
+def test_a_trailing_slash_is_no_redirect(invoke, era):
+    assert result_of(invoke(call_event("list_tasks", path="/mcp/", era=era)))["success"]
+
+
+def test_nothing_holds_a_stream_open(invoke):
+    listen = invoke(rpc_event("subscriptions/listen", {"notifications": {"toolsListChanged": True}}, era=MODERN))
+    assert (listen["statusCode"], body_of(listen)["error"]["code"]) == (404, -32601)
+    get = invoke(
+        http_event(method="GET", headers={"authorization": f"Bearer {token()}", "accept": "text/event-stream"})
+    )
+    assert (get["statusCode"], get["headers"]["allow"]) == (405, "POST")
+
+    hello = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    for event in (rpc_event("initialize", hello), rpc_event("server/discover", era=MODERN)):
+        assert not body_of(invoke(event))["result"]["capabilities"]["tools"].get("listChanged")
+
+
+def test_the_tool_list_is_stable_cacheable_and_cut_to_the_token(invoke):
+    listed = body_of(invoke(rpc_event("tools/list", era=MODERN)))["result"]
+    assert [tool["name"] for tool in listed["tools"]] == list(Catalog(["todo"]).tools)
+    assert (listed["ttlMs"], listed["cacheScope"]) == (300_000, "private")
+    read_only = body_of(invoke(rpc_event("tools/list", bearer=token(scopes=["todo:read"]))))["result"]
+    assert [tool["name"] for tool in read_only["tools"]] == ["list_tasks"]
+
+
+@both_eras
+def test_an_unknown_tool_is_a_protocol_error(invoke, era):
+    assert body_of(invoke(call_event("fly", era=era)))["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize("header", [None, "Bearer", "Bearer nonsense", "Basic YTpi"])
+def test_without_a_good_token_the_challenge_points_to_the_metadata(invoke, header):
+    reply = invoke(rpc_event("tools/list", headers={"authorization": header}))
+    metadata_url = f"{PUBLIC_URL}/.well-known/oauth-protected-resource/mcp"
+    assert reply["statusCode"] == 401
+    assert f'resource_metadata="{metadata_url}"' in reply["headers"]["www-authenticate"]
+
+
+@both_eras
+def test_a_missing_scope_is_named_in_header_and_body(invoke, era):
+    bearer = token(scopes=["todo:read"])
+    reply = invoke(call_event("add_task", {"title": "x"}, bearer=bearer, era=era))
+    assert (reply["statusCode"], body_of(reply)["scope"]) == (403, "todo:write")
+    assert 'error="insufficient_scope"' in reply["headers"]["www-authenticate"]
+    assert 'scope="todo:write"' in reply["headers"]["www-authenticate"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"accept": None, "content-type": None, "mcp-protocol-version": None},
+        {"accept": "*/*", "content-type": "application/x-www-form-urlencoded"},
+        {"content-type": "application/json; charset=utf-8", "mcp-session-id": "stale"},
+        {"authorization": f"bearer  {token()} ", "origin": PUBLIC_URL},
+    ],
+    ids=["no headers", "curl -d", "charset and session", "lower case"],
+)
+def test_a_request_with_one_meaning_is_served(invoke, headers):
+    assert result_of(invoke(call_event("list_tasks", headers=headers)))["success"]
+
+
+def test_a_byte_order_mark_is_skipped(invoke):
+    assert result_of(invoke(with_body(codecs.BOM_UTF8 + call_event("list_tasks")["body"].encode())))["success"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "said"),
+    [
+        (b"", 400, "not valid JSON"),
+        (b'{"a": "\xff"}', 400, "not valid JSON"),
+        (b"[]", 400, "batches are not supported"),
+        (b"[" * 33 + b"1" + b"]" * 33, 400, "32 levels"),
+        (b"[" * 500_000, 400, "32 levels"),
+        (b'{"id": "%s"}' % (b"x" * 2000), 400, "1024 characters"),
+        (b" " * (2**20 + 1), 413, "1 MiB"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_body_is_refused_with_the_cause(invoke, body, status, said):
+    reply = invoke(with_body(body))
+    assert reply["statusCode"] == status
+    assert said in body_of(reply)["error"]["message"]
+
+
+def test_a_foreign_origin_is_refused(invoke):
+    assert invoke(rpc_event("tools/list", headers={"origin": "https://other.example.test"}))["statusCode"] == 403
