@@ -20,7 +20,7 @@ from toolbarn.testing import Client
 CONFIG = load(Path(__file__).parents[2] / "mcp-test.yaml")
 TOOLSETS = ["todo", "farm"]
 # Rows that any call may leave: who has been seen, where they last worked, and which keys they used.
-BOOKKEEPING = {"farm_user", "farm_context", "toolbarn_idempotency_key"}
+BOOKKEEPING = {"farm_user", "farm_context", "toolbarn_idempotency"}
 
 
 def rows(url):
@@ -56,7 +56,9 @@ def test_the_tables_hold_the_same_rows_before_and_after(mode, scratch, monkeypat
     with scratch.database(*catalog.histories) as url:
         with Client(TOOLSETS, url) as client:  # something for a careless cleanup to destroy
             for user in ("local", *CONFIG.users):
-                client.as_user(user).call("add_task", title="Was here first")
+                earlier = client.as_user(user, roles=["manager"])
+                earlier.call("add_task", title="Was here first")
+                earlier.call("create_property", name="Was here first")
         before, watcher = rows(url), Watcher(url)
 
         with launch(mode, CONFIG.users, catalog.scopes, url, sys.stderr) as target:

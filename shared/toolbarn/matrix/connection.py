@@ -31,6 +31,10 @@ class TokenRefused(NoAnswer):
     """Nothing happened, and to ask again is no use."""
 
 
+class Forbidden(TokenRefused):
+    """The token is good, but not for this call. A case may expect that."""
+
+
 @dataclass(frozen=True)
 class Reply:
     value: Any  # what expect and capture see
@@ -75,7 +79,7 @@ class Connection:
     async def call(self, tool: str, arguments: dict[str, Any], seconds: float) -> Reply:
         try:
             result = await self._send(lambda client: client.call_tool(tool, arguments), seconds)
-        except mcp.MCPError as error:
+        except (mcp.MCPError, Forbidden) as error:
             return _refusal(error)
         text = "\n".join(block.text for block in result.content if block.type == "text")
         structured = result.structured_content
@@ -85,7 +89,7 @@ class Connection:
     async def read(self, uri: str, seconds: float) -> Reply:
         try:
             result = await self._send(lambda client: client.read_resource(uri), seconds)
-        except mcp.MCPError as error:
+        except (mcp.MCPError, Forbidden) as error:
             return _refusal(error)
         contents = [part.model_dump(mode="json", by_alias=True, exclude_none=True) for part in result.contents]
         for part in contents:
@@ -153,17 +157,17 @@ class Connection:
 
 
 class _BadStatus(httpx2.RequestError):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"HTTP {status}")
-        self.status = status
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"HTTP {response.status_code} {response.headers.get('www-authenticate', '')}".strip())
+        self.status = response.status_code
 
 
 async def _screen(response: httpx2.Response) -> None:
     """The SDK makes these look like the server's own errors, which a case that expects an error would accept."""
     request, status = response.request, response.status_code
     probing = request.headers.get("mcp-method") == "server/discover"  # an older server may answer this with anything
-    if request.method == "POST" and not probing and (status in (401, 429) or status >= 500):
-        raise _BadStatus(status)
+    if request.method == "POST" and not probing and (status in (401, 403, 429) or status >= 500):
+        raise _BadStatus(response)
 
 
 def _no_answer(error: BaseException) -> NoAnswer:
@@ -175,13 +179,16 @@ def _no_answer(error: BaseException) -> NoAnswer:
         error = error.__cause__
     if isinstance(error, _BadStatus) and error.status == 401:
         return TokenRefused("HTTP 401: the token is missing, expired or not for this server")
+    if isinstance(error, _BadStatus) and error.status == 403:
+        return Forbidden(str(error))
     if isinstance(error, TimeoutError):
         return NoAnswer(f"no answer within {START_SECONDS} s")
     return NoAnswer(str(error) or type(error).__name__)
 
 
-def _refusal(error: mcp.MCPError) -> Reply:
-    value = {"error": error.error.model_dump(mode="json", exclude_none=True)}
+def _refusal(error: mcp.MCPError | Forbidden) -> Reply:
+    told = mcp.ErrorData(code=403, message=str(error)) if isinstance(error, Forbidden) else error.error
+    value = {"error": told.model_dump(mode="json", exclude_none=True)}
     return Reply(value, failed=True, text=as_text(value))
 
 
