@@ -73,7 +73,7 @@ class FreshInstances:
         self._address = f"{self._folder.name}/events"
         with socket.create_server(self._address, family=socket.AF_UNIX) as listener:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, FORK, str(listener.fileno())],
+                [sys.executable, "-P", "-m", __name__, FORK, str(listener.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=log or sys.stderr,
                 stderr=log,
@@ -130,6 +130,7 @@ def _serve(file: str | None) -> None:
 
 
 def _fork_for_each(listener: socket.socket) -> None:
+    sys.path.append(str(Path.cwd()))  # last, as the command has it, for a tool set that is named as a module
     handler = _load(None)
     gc.freeze()  # or each fork's collector would touch, and so copy, every page
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for them

@@ -14,7 +14,7 @@ from toolbarn.matrix.config import User
 from toolbarn.matrix.target import Http, Stdio, Target
 from toolbarn.server import tokens
 
-STDIO = (sys.executable, "-m", "toolbarn", "stdio")
+STDIO = (sys.executable, "-P", "-m", "toolbarn", "stdio")  # -P: an author's calendar.py must not hide Python's
 # A shell that is set up for a deployment must not lead a test server to that deployment's secrets.
 WITHHELD = ("TOOLBARN_DATABASE_SECRET_ARN", "TOOLBARN_JWT_SECRET_ARN", "TOOLBARN_OIDC_ISSUER")
 

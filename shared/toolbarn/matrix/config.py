@@ -51,7 +51,7 @@ class Section(BaseModel):
     @classmethod
     def _read(cls, given: Any) -> Any:
         if not isinstance(given, Block):
-            return given
+            return {} if given is None else given
         # An empty key is as good as none. One that starts with x- is a place for YAML anchors.
         kept = {key: value for key, value in given.items() if not key.startswith("x-")}
         kept = {key: value for key, value in kept.items() if value is not None or key not in KEYS}

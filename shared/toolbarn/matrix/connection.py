@@ -19,6 +19,7 @@ from toolbarn.matrix.target import Http, Stdio
 from toolbarn.matrix.values import as_text
 
 START_SECONDS = 60  # npx may have to fetch the server first
+NEVER_PROXIED = dict.fromkeys(["all://127.0.0.1", "all://localhost"])
 
 Answer = TypeVar("Answer")
 
@@ -149,8 +150,11 @@ class Connection:
                     yield streams
             case Http(url, token):
                 headers = {"authorization": f"Bearer {token}"} if token else {}
+                http = httpx2.AsyncClient(
+                    headers=headers, timeout=None, event_hooks={"response": [_screen]}, mounts=NEVER_PROXIED
+                )
                 async with (
-                    httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [_screen]}) as http,
+                    http,
                     streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
                 ):
                     yield streams

@@ -31,17 +31,22 @@ class Progress:
 
 def summary(runs: Sequence[Run]) -> str:
     failures, leftovers = [], []
+    passed_elsewhere = {
+        outcome.line for run in runs if run.mode != "stateless" for outcome in run.outcomes if outcome.passed
+    }
     for run in runs:
         for outcome in run.outcomes:
             if outcome.failure:
                 failures += [f"  {run.mode}: {_title(outcome)}", f"    {outcome.failure}"]
+                if run.mode == "stateless" and outcome.line in passed_elsewhere:
+                    failures.append("    It passes in another mode. Does a tool keep something in memory?")
             if outcome.left_behind:
                 leftovers.append(f"  {run.mode}: {_title(outcome)} (line {outcome.line}, RUN_ID {run.run_id})")
                 leftovers += [f"    {problem}" for problem in outcome.left_behind]
     untested = dict.fromkeys(subject for run in runs for subject in run.without_a_case)
     parts = [
         _table([HEADINGS, *_rows(runs)]),
-        ["Failures:", *failures] if failures else [],
+        ["Failures (--case NAME --verbose shows each call, and the server's log):", *failures] if failures else [],
         ["Cleanup failures, and what was left behind:", *leftovers] if leftovers else [],
         [f"Without a case: {', '.join(untested)}"] if untested else [],
         ["Passed." if all(run.passed for run in runs) else "Failed."],

@@ -1,5 +1,6 @@
 """Runs a plan: fixtures, then the reads side by side, then the writes one by one."""
 
+from contextlib import ExitStack
 from typing import TextIO
 
 import anyio
@@ -17,10 +18,11 @@ from toolbarn.matrix.trial import Stage, Trial
 async def run_plan(plan: Plan, target: Target, progress: Progress, log: TextIO) -> Run:
     """Raises SetupError if nothing could be run: the file is refused, or the server is out of reach."""
     run, interrupt = Run(plan.mode, plan.variables["RUN_ID"]), Interrupt(progress.say)
-    async with connected(target, plan.users, plan.retries, log) as server:
-        check_effects(plan, server.offer)
-        run.without_a_case = without_a_case(plan.config, server.offer)
-        with interrupt.listening():
+    with ExitStack() as until_stopped:  # an interrupt while the server stops must not cost the report
+        async with connected(target, plan.users, plan.retries, log) as server:
+            check_effects(plan, server.offer)
+            run.without_a_case = without_a_case(plan.config, server.offer)
+            until_stopped.enter_context(interrupt.listening())
             await _Runner(Stage(plan, server, interrupt, progress.trace), run, progress).run_all()
     run.interrupted = interrupt.count > 0
     if not run.interrupted and all(outcome.skipped or outcome.effect == FIXTURE for outcome in run.outcomes):

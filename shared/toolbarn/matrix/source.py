@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,12 @@ class Block(dict[str, Any]):
     lines: dict[str, int]
 
 
+class Items(list[Any]):
+    """A list that knows where each of its items was written."""
+
+    lines: list[int]
+
+
 def read(path: Path) -> Any:
     try:
         text = _decode(path.read_bytes())
@@ -52,11 +59,8 @@ def line_at(document: Any, place: Iterable[str | int]) -> int:
     """The line of the innermost part of this place that the file has."""
     line: int = getattr(document, "line", 1)
     for part in place:
-        if isinstance(document, Block) and isinstance(part, str) and part in document:
+        with suppress(AttributeError, LookupError, TypeError):  # a part that a shorthand spared the file
             line, document = document.lines[part], document[part]
-        elif isinstance(document, list) and isinstance(part, int):
-            document = document[part]
-            line = getattr(document, "line", line)
     return line
 
 
@@ -75,6 +79,8 @@ def _decode(raw: bytes) -> str:
 
 
 def _explained(path: Path, text: str, error: yaml.MarkedYAMLError) -> Mistake:
+    if pasted := re.search(r"(^ *|:|-)\xa0", text, re.MULTILINE):  # YAML notices only some lines later
+        return Mistake(path, text.count("\n", 0, pasted.end()) + 1, "replace the no-break space with a plain one.")
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     written = "".join(text.splitlines()[line - 1 : line])
     problem = str(error.problem).rstrip(".")
@@ -100,14 +106,26 @@ class _Loader(yaml.SafeLoader):
             seen.add(key.value)
         return node
 
-    def block(self, node: yaml.MappingNode) -> Iterator[Block]:
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError):  # PyYAML's own, for such as `!!int many`
+            raise yaml.MarkedYAMLError(problem="this does not suit its tag", problem_mark=node.start_mark) from None
+
+    def items(self, node: yaml.SequenceNode) -> Items:
+        items = Items(self.construct_sequence(node))
+        items.lines = [item.start_mark.line + 1 for item in node.value]
+        return items
+
+    def block(self, node: yaml.MappingNode) -> Block:
         self.flatten_mapping(node)
-        block = Block((key.value, self.construct_object(value, deep=True)) for key, value in node.value)
+        block = Block((key.value, self.construct_object(value)) for key, value in node.value)
         block.line = node.start_mark.line + 1
         block.lines = {key.value: key.start_mark.line + 1 for key, _ in node.value}
-        yield block
+        return block
 
 
 _Loader.add_constructor(f"{TAG}map", _Loader.block)
+_Loader.add_constructor(f"{TAG}seq", _Loader.items)
 for _kind, _pattern in PLAIN_SCALARS.items():
     _Loader.add_implicit_resolver(f"{TAG}{_kind}", re.compile(f"(?:{_pattern})$"), None)

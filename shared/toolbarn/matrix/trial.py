@@ -39,7 +39,7 @@ class Trial:
         self._before: list[Any] = []
         self._began = False
         # What the case will capture must not meanwhile be taken from the environment: a cleanup would delete it.
-        for name in case.gives - {name for name, _ in case.needs()}:
+        for name in {name for step in case.all_steps for name in step.capture} - dict(case.needs()).keys():
             self.variables.pop(name, None)
 
     async def run(self) -> None:

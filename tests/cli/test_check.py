@@ -1,0 +1,89 @@
+"""`toolbarn check` as a user runs it, against toolbarn itself. tests/matrix/ has the runner's finer points."""
+
+import re
+
+import pytest
+
+from tests.support.command import output_of, serving, toolbarn
+from tests.support.function import ROOT
+
+FORGETFUL_TOOLS = '''
+import os
+from pydantic import BaseModel
+from toolbarn import Call, Effect, Toolset
+
+tally = Toolset("tally")
+marks = []
+
+class Tally(BaseModel):
+    marks: list[str]
+
+@tally.tool(effect=Effect.READ)
+def list_marks(call: Call) -> Tally:
+    """List the marks."""
+    return Tally(marks=marks)
+
+@tally.tool(effect=Effect.UPDATE)
+def add_mark(call: Call) -> None:
+    """Add a mark, in memory."""
+    marks.append(os.environ["MARK"])
+
+@tally.tool(effect=Effect.DELETE)
+def clear_marks(call: Call) -> None:
+    """Remove every mark."""
+    marks.clear()
+'''
+FORGETFUL_CASES = """
+variables: {TOOLBARN_TOOLSETS: tally}
+cases:
+  - name: a mark is kept
+    state: {tool: list_marks}
+    steps:
+      - tool: add_mark
+      - tool: list_marks
+        expect: {marks: [tick]}
+    cleanup: {tool: clear_marks}
+"""
+
+
+def test_state_in_memory_passes_over_stdio_and_is_caught_in_the_stateless_mode(tmp_path):
+    (tmp_path / "tally.py").write_text(FORGETFUL_TOOLS)
+    (tmp_path / "mcp-test.yaml").write_text(FORGETFUL_CASES)
+    (tmp_path / "calendar.py").write_text("raise SystemExit('An author may have a file of any name.')")
+    done = toolbarn("check", "--mode", "legacy", "--mode", "stateless", "--effect", "all", cwd=tmp_path, MARK="tick")
+    assert done.returncode == 1
+    assert re.search(r"legacy +recoverable +1 +0 .*\nstateless +recoverable +0 +1 ", done.stdout), done
+    assert 'line 8, list_marks: marks is [], expected ["tick"]' in done.stdout
+    assert "Does a tool keep something in memory?" in done.stdout
+
+
+def test_our_file_runs_against_a_url_with_tokens_from_variables():
+    with serving() as server:
+        tokens = {
+            "MCP_TOKEN_OWNER": output_of("token", "create", "--user", "matrix-owner", "--role", "admin"),
+            "MCP_TOKEN_GUEST": output_of("token", "create", "--user", "matrix-guest"),
+        }
+        report = output_of("check", "--mode", "staging", "--effect", "all", cwd=ROOT, STAGING_URL=server.url, **tokens)
+    assert len(re.findall(r"staging +\w+ +[1-9]\d* +0 +0 ", report)) == 3
+
+
+def test_the_example_in_the_manual_runs(tmp_path):
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / "test-matrix.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "mcp-test.yaml").write_text(example)
+    report = output_of("check", "--mode", "local-platform", "--effect", "all", cwd=tmp_path, TOOLBARN_TOOLSETS="todo")
+    assert "1 of 1" in report
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        (["--effect", "permanent"], "nothing could undo it"),
+        (["--mode", "statless"], "Did you mean stateless?"),
+        (["--config", "absent.yaml"], "write one with --generate"),
+    ],
+)
+def test_a_wrong_option_gets_one_line(words, told):
+    done = toolbarn("check", *words, cwd=ROOT)
+    assert done.returncode != 0
+    assert told in done.stderr
+    assert done.stderr.count("\n") == 1

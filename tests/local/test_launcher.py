@@ -1,0 +1,72 @@
+import os
+import socket
+import sys
+from urllib.parse import urlsplit
+
+import jwt
+import pytest
+
+from tests.support.function import call_event, result_of, settings_for, token
+from toolbarn.local.instance import FreshInstances, InstanceFailed
+from toolbarn.local.launcher import launch
+from toolbarn.matrix.config import User
+
+USERS = {"ann": User(roles=["admin"]), "ben": User(scopes=["todo:read"])}
+SCOPES = ["todo:read", "todo:write"]
+PROCESS_TOOLS = '''
+import os
+from pydantic import BaseModel
+from toolbarn import Call, Effect, Toolset
+
+process = Toolset("process")
+
+class Process(BaseModel):
+    id: int
+
+@process.tool(effect=Effect.READ)
+def get_process(call: Call) -> Process:
+    """Say which process answers."""
+    return Process(id=os.getpid())
+
+@process.tool(effect=Effect.READ)
+def end_process(call: Call) -> None:
+    """Die."""
+    os._exit(1)
+'''
+
+
+def test_a_server_gets_our_environment_but_not_our_database_or_secrets(monkeypatch):
+    for name in ("FAKE_SERVICE_URL", "DATABASE_URL", "MCP_JWT_SECRET", "TOOLBARN_DATABASE_SECRET_ARN"):
+        monkeypatch.setenv(name, "ours")
+    with launch("legacy", USERS, SCOPES, "postgresql:///scratch", sys.stderr) as target:
+        (server,) = target.endpoints.values()
+    assert [name for name, value in server.environment.items() if value == "ours"] == ["FAKE_SERVICE_URL"]
+
+
+def test_each_event_gets_a_new_process_even_after_a_crash(database_url, tmp_path):
+    (tmp_path / "process.py").write_text(PROCESS_TOOLS)
+    settings = settings_for(database_url, TOOLBARN_TOOLSETS=str(tmp_path / "process.py"))
+    bearer = token(scopes=["process:read"])
+    with (tmp_path / "log").open("w") as log, FreshInstances(os.environ | settings, log) as instances:
+        first = result_of(instances.invoke(call_event("get_process", bearer=bearer)))["id"]
+        with pytest.raises(InstanceFailed):
+            instances.invoke(call_event("end_process", bearer=bearer))
+        second = result_of(instances.invoke(call_event("get_process", bearer=bearer)))["id"]
+    assert len({first, second, instances.process.pid}) == 3
+    assert instances.process.poll() is not None
+
+
+def test_stateless_users_hold_tokens_and_the_port_closes_after_a_failure(database_url, tmp_path):
+    with (
+        pytest.raises(ZeroDivisionError),
+        (tmp_path / "log").open("w") as log,
+        launch("stateless", USERS, SCOPES, database_url, log) as target,
+    ):
+        raise ZeroDivisionError
+    claims = {
+        name: jwt.decode(way.token, options={"verify_signature": False}) for name, way in target.endpoints.items()
+    }
+    assert (claims["ann"]["sub"], claims["ann"]["roles"], claims["ann"]["scope"].split()) == ("ann", ["admin"], SCOPES)
+    assert (claims["ben"]["sub"], claims["ben"]["roles"], claims["ben"]["scope"]) == ("ben", [], "todo:read")
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", urlsplit(target.endpoints["ann"].url).port))

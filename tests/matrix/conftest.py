@@ -1,0 +1,35 @@
+import argparse
+import textwrap
+from types import SimpleNamespace
+
+import pytest
+
+from tests.matrix.shelf import Shelf
+from toolbarn.cli import check as command
+from toolbarn.local.gateway import gateway
+
+
+@pytest.fixture
+def shelf():
+    shelf = Shelf()
+    with gateway(shelf.invoke) as origin:
+        shelf.url = f"{origin}/mcp"
+        yield shelf
+
+
+@pytest.fixture
+def check(shelf, tmp_path, capsys, monkeypatch):
+    """`toolbarn check` in this process, with this text as its file, against the shelf unless told otherwise."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MCP_TOKEN", raising=False)
+
+    def run(text, *words, server=("--url", shelf.url)):
+        if text is not None:
+            (tmp_path / "mcp-test.yaml").write_text(textwrap.dedent(text).lstrip("\n"))
+        parser = argparse.ArgumentParser()
+        command.configure(parser)
+        code = command.run(parser.parse_args([*server, *words]))
+        report, progress = capsys.readouterr()
+        return SimpleNamespace(code=code, report=report, progress=progress)
+
+    return run

@@ -1,0 +1,68 @@
+"""Reaching a server, as the right user."""
+
+import shlex
+import socket
+import sys
+
+import pytest
+
+from toolbarn.local.gateway import gateway
+
+TWO_USERS = """
+    retries: 0
+    users: {ann: {token: ANN_TOKEN}, ben: {token: BEN_TOKEN}, idle: {token: IDLE_TOKEN}}
+    cases: [{tool: echo}, {tool: echo, user: ben}]
+"""
+ONE_CASE = "{retries: 0, cases: [{tool: echo}]}"
+
+
+def test_each_user_sends_the_token_in_their_variable(check, shelf, monkeypatch):
+    monkeypatch.setenv("ANN_TOKEN", "for-ann\n")
+    monkeypatch.setenv("BEN_TOKEN", "Bearer for-ben")
+    assert check(TWO_USERS).code == 0
+    assert shelf.tokens == {"Bearer for-ann", "Bearer for-ben"}
+
+
+def test_a_missing_token_is_named(check, shelf):
+    assert "Set ANN_TOKEN (for ann), BEN_TOKEN (for ben)." in check(TWO_USERS).progress
+    assert shelf.tokens == set()
+
+
+@pytest.mark.parametrize(("token", "told"), [("expired", "HTTP 401: the token"), ("a\nb", "MCP_TOKEN holds more")])
+def test_a_bad_token_is_explained(check, monkeypatch, token, told):
+    monkeypatch.setenv("MCP_TOKEN", token)
+    done = check(ONE_CASE)
+    assert done.code == 1
+    assert told in done.progress
+
+
+def test_a_proxy_is_not_asked_for_a_server_on_this_machine(check, monkeypatch):
+    with gateway(lambda _: {"statusCode": 502}) as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "")
+        assert check(ONE_CASE).code == 0
+
+
+def test_a_port_where_nothing_listens_is_explained(check):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        done = check(ONE_CASE, server=("--url", f"http://127.0.0.1:{reserved.getsockname()[1]}/mcp"))
+    assert done.code == 1
+    assert "Cannot reach the server as tester" in done.progress
+
+
+@pytest.mark.parametrize(
+    ("server", "told"),
+    [
+        (("--url", ""), "The URL must be"),
+        (("--url", "127.0.0.1/mcp"), "The URL must be"),
+        (("--command", " "), "The command is empty"),
+        (("--command", "serve 'it"), "The command cannot be read"),
+        (("--command", "./no-such-server"), "No such file or directory"),
+        (("--command", shlex.join([sys.executable, "-c", "exit('no licence')"])), "Its log ends:\nno licence"),
+    ],
+)
+def test_a_server_that_cannot_be_had_is_explained(check, server, told):
+    done = check(ONE_CASE, server=server)
+    assert done.code == 1
+    assert told in done.progress
