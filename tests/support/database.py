@@ -27,7 +27,7 @@ def close_other_connections(url):
 
 
 class Relay:
-    """A TCP port on loopback in front of the local Postgres. Subclasses watch or disturb what passes."""
+    """A TCP port on loopback in front of a local server. Subclasses watch or disturb what passes."""
 
     def __init__(self, url):
         self.target = parse_url(url)
@@ -62,11 +62,13 @@ class Relay:
                 threading.Thread(target=self._relay, args=(listener.accept()[0],), daemon=True).start()
 
     def _relay(self, raw):
-        with suppress(OSError), raw, socket.socket(socket.AF_UNIX) as server, selectors.DefaultSelector() as ready:
+        path = self.target.unix_socket
+        server = socket.socket(socket.AF_UNIX if path else socket.AF_INET)
+        with suppress(OSError), raw, server, selectors.DefaultSelector() as ready:
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if (client := self.accept(raw)) is None:
                 return
-            server.connect(self.target.unix_socket)
+            server.connect(path or (self.target.host, self.target.port))
             ready.register(client, selectors.EVENT_READ, (server, self.to_server))
             ready.register(server, selectors.EVENT_READ, (client, self.to_client))
             last = server
