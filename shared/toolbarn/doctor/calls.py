@@ -1,0 +1,107 @@
+"""From a token to the database, with the official client."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+import httpx2
+import mcp
+from mcp.client.streamable_http import streamable_http_client
+
+from toolbarn.doctor.steps import Broken, Finding, Step
+
+MODERN = "2026-07-28"
+PATIENCE_SECONDS = 35  # past the gateway's own limit
+KNOWN_TO_QUERY = ("list_tasks", "list_properties")
+TOKEN_CURES = {
+    401: "Make a new one for this server: toolbarn token create --stack NAME --user USER",
+    403: "Use a token with the tool set's read scope.",
+    503: "The function cannot reach its issuer or its signing secret: its log says which.",
+}
+
+T = TypeVar("T")
+
+
+class Calls:
+    def __init__(self, url: str, token: str) -> None:
+        self._url = url
+        self._headers = {"authorization": f"Bearer {token}"}
+
+    @property
+    def steps(self) -> dict[str, Step]:
+        return {
+            MODERN: partial(self._list_tools, "auto"),
+            "handshake": partial(self._list_tools, "legacy"),
+            "database": self._read,
+        }
+
+    def _list_tools(self, mode: str) -> Finding:
+        async def ask(client: mcp.Client) -> tuple[str, list[mcp.Tool]]:
+            return client.protocol_version, (await client.list_tools()).tools
+
+        version, self._tools = self._with_client(mode, ask)
+        if mode == "auto" and version < MODERN:
+            raise Broken(f"The server fell back to {version}. Make any proxy pass on the Mcp-* and MCP-* headers.")
+        if not self._tools:
+            raise Broken("The token may call no tool. Ask for the scopes exactly as the metadata spells them.")
+        return Finding("ok", f"{len(self._tools)} tools over {version}")
+
+    def _read(self) -> Finding:
+        names = [tool.name for tool in self._tools if _is_plain_read(tool)]
+        for name in sorted(names, key=lambda name: name not in KNOWN_TO_QUERY):
+            result = self._with_client("auto", partial(_call, name))
+            if not result.is_error:
+                if name in KNOWN_TO_QUERY:
+                    return Finding("ok", f"{name} read from it")
+                return Finding("ok", f"{name} succeeded, and so did any query that it makes")
+            error = (result.structured_content or {}).get("error", {})
+            if error.get("code", 5000) >= 5000:  # any other is about this caller, and the next tool may do
+                told = f"{error.get('name', 'an error')}: {error.get('message', '')}"
+                raise Broken(f"{name} failed with {told} Check the database secret, and the function's log.")
+        return Finding("warn", "not reached: this token has no read-only tool that works without arguments")
+
+    def _with_client(self, mode: str, work: Callable[[mcp.Client], Awaitable[T]]) -> T:
+        refusals: list[httpx2.Response] = []
+
+        async def note(reply: httpx2.Response) -> None:
+            if reply.status_code in TOKEN_CURES:
+                await reply.aread()
+                refusals.append(reply)
+
+        async def session() -> T:
+            hooks = {"response": [note]}
+            async with (
+                asyncio.timeout(2 * PATIENCE_SECONDS),
+                httpx2.AsyncClient(headers=self._headers, timeout=PATIENCE_SECONDS, event_hooks=hooks) as http,
+                mcp.Client(streamable_http_client(self._url, http_client=http), mode=mode) as client,
+            ):
+                return await work(client)
+
+        try:
+            return asyncio.run(session())
+        except Exception as error:
+            if refusals:
+                status = refusals[0].status_code
+                raise Broken(f"The token got HTTP {status}. {_reason(refusals[0])}{TOKEN_CURES[status]}") from None
+            raise Broken(f"The client failed ({_innermost(error)!r}). The function's log may say why.") from None
+
+
+async def _call(name: str, client: mcp.Client) -> mcp.types.CallToolResult:
+    return await client.call_tool(name, {})
+
+
+def _is_plain_read(tool: mcp.Tool) -> bool:
+    hints = tool.annotations
+    return bool(hints and hints.read_only_hint and not hints.open_world_hint and not tool.input_schema.get("required"))
+
+
+def _reason(refusal: httpx2.Response) -> str:
+    try:
+        return f"{refusal.json()['error_description']} "
+    except (ValueError, LookupError, TypeError):
+        return ""
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

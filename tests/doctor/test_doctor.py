@@ -1,0 +1,181 @@
+"""The real handler behind a gateway that each test breaks in one way."""
+
+import json
+import re
+from argparse import Namespace
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.command import toolbarn
+from tests.support.function import start_instance, token
+from tests.support.issuer import Issuer
+from toolbarn.cli.doctor import run
+from toolbarn.local.gateway import gateway
+from toolbarn.runtime.catalog import Catalog
+
+METADATA = "/.well-known/oauth-protected-resource"
+COPY = "/.well-known/oauth-authorization-server"
+CIMD = {"client_id_metadata_document_supported": True}
+
+
+class Site:
+    def __init__(self, running, database_url, **settings):
+        self.tamper = lambda event, reply: None
+        self.origin = running.enter_context(gateway(self._answer))
+        self.url, self.token = f"{self.origin}/mcp", token(origin=self.origin)
+        settings = {"TOOLBARN_PUBLIC_URL": self.origin, "TOOLBARN_TOOLSETS": "todo"} | settings
+        self._instance = running.enter_context(start_instance(database_url, **settings))
+
+    def _answer(self, event):
+        reply = self._instance.invoke(event)
+        return self.tamper(event, reply) or reply
+
+
+@pytest.fixture(scope="module")
+def shared_site(toolbarn_postgres):
+    with ExitStack() as running:
+        issuer = running.enter_context(Issuer().running(running.enter_context(pytest.MonkeyPatch.context())))
+        issuer.advertised = CIMD
+        url = running.enter_context(toolbarn_postgres.database(*Catalog(["todo"]).histories))
+        site = Site(running, url, TOOLBARN_OIDC_ISSUER=issuer.url)
+        site.issuer = issuer
+        yield site
+
+
+@pytest.fixture
+def site(shared_site):
+    shared_site.tamper = lambda event, reply: None
+    return shared_site
+
+
+@pytest.fixture
+def doctor(capsys):
+    """Gives the exit code, and each step's verdict and detail."""
+
+    def doctor(url, bearer=None):
+        code = run(Namespace(url=url, token=bearer))
+        return code, steps_of(capsys.readouterr().out)
+
+    return doctor
+
+
+def steps_of(output):
+    lines = (re.fullmatch(r"(\w+) +(.+?)  +(.*)", line).groups() for line in output.splitlines())
+    return {name: (verdict, detail) for verdict, name, detail in lines}
+
+
+def failures(steps):
+    return {name: detail for name, (verdict, detail) in steps.items() if verdict == "FAIL"}
+
+
+def answering(path, status, body="{}", **headers):
+    return lambda event, _: event["rawPath"] == path and {"statusCode": status, "body": body, "headers": headers}
+
+
+def editing(path, **changes):
+    def edit(event, reply):
+        return event["rawPath"].startswith(path) and reply | {"body": json.dumps(json.loads(reply["body"]) | changes)}
+
+    return edit
+
+
+def refusing(method):
+    return lambda event, _: f'"{method}"' in event["body"] and {"statusCode": 400, "body": "no"}
+
+
+def test_a_sound_server_passes_every_step(site):
+    done = toolbarn("doctor", site.url, TOOLBARN_TOKEN=site.token)
+    steps = steps_of(done.stdout)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert list(steps) == [
+        *("reachable", "401", "challenge", "metadata", "root metadata", "resource", "issuer", "PKCE", "registration"),
+        *("2026-07-28", "handshake", "database"),
+    ]
+    assert {verdict for verdict, _ in steps.values()} == {"ok"}
+    assert "CIMD" in steps["registration"][1]
+    assert site.token not in done.stdout
+
+
+ELSEWHERE = 'Bearer resource_metadata="https://mcp.example.test/.well-known/oauth-protected-resource/mcp"'
+
+
+@pytest.mark.parametrize(
+    ("tamper", "step", "cure"),
+    [
+        (answering("/mcp", 200), "401", "Anyone can call"),
+        (answering("/mcp", 404), "401", "McpUrl"),
+        (answering("/mcp", 502), "401", "its log"),
+        (answering("/mcp", 307, location="/mcp/"), "401", "use /mcp/"),
+        (answering("/mcp", 401), "challenge", "pass it on"),
+        (answering("/mcp", 401, **{"www-authenticate": "Bearer"}), "challenge", "authorizer"),
+        (answering("/mcp", 401, **{"www-authenticate": ELSEWHERE}), "challenge", "TOOLBARN_PUBLIC_URL"),
+        (answering(f"{METADATA}/mcp", 401), "metadata", "HTTP 401"),
+        (answering(f"{METADATA}/mcp", 200, "<html>"), "metadata", "not JSON"),
+        (answering(f"{METADATA}/mcp", 200, "[]"), "metadata", "Route /.well-known/"),
+        (editing(METADATA, scopes_supported=[]), "metadata", "no scopes_supported"),
+        (editing(METADATA, scopes_supported=["api/todo:read"]), "metadata", "Spell the scopes alike"),
+        (answering(METADATA, 404), "root metadata", "HTTP 404"),
+        (editing(f"{METADATA}/mcp", authorization_servers=None), "root metadata", "different issuers"),
+        (editing(METADATA, resource="https://a.test/\n\x1b[2Jmcp"), "resource", "https://a.test/  [2Jmcp"),
+        (editing(METADATA, authorization_servers=["http://127.0.0.1:9"]), "issuer", "serves no metadata"),
+        (editing(METADATA, authorization_servers=["cognito"]), "issuer", "not a URL"),
+        (editing(COPY, issuer="https://a.test"), "issuer", "exactly that"),
+        (editing(COPY, authorization_endpoint=None), "issuer", "a domain"),
+        (editing(COPY, code_challenge_methods_supported=["plain"]), "PKCE", "S256"),
+    ],
+)
+def test_a_broken_login_step_is_named_with_its_cure(site, doctor, tamper, step, cure):
+    site.tamper = tamper
+    code, steps = doctor(site.url)
+    assert (code, list(failures(steps))) == (1, [step])
+    assert cure in failures(steps)[step]
+
+
+def test_cognitos_own_document_is_found_and_lacks_pkce_while_tokens_still_work(site, doctor):
+    site.tamper = editing(METADATA, authorization_servers=[site.issuer.url])
+    code, steps = doctor(site.url, site.token)
+    assert (code, list(failures(steps)), steps["database"][0]) == (1, ["PKCE"], "ok")
+
+
+@pytest.mark.parametrize(("method", "step"), [("server/discover", "2026-07-28"), ("initialize", "handshake")])
+def test_each_era_is_tried(site, doctor, method, step):
+    site.tamper = refusing(method)
+    code, steps = doctor(site.url, site.token)
+    assert (code, list(failures(steps))) == (1, [step])
+
+
+def test_a_token_that_cannot_work_is_explained(site, doctor):
+    assert f"is not for {site.url}" in failures(doctor(site.url, token())[1])["2026-07-28"]
+    assert "no tool" in failures(doctor(site.url, token(scopes=["x:read"], origin=site.origin))[1])["2026-07-28"]
+
+
+def test_what_clients_can_live_with_is_a_warning(site, doctor):
+    def tamper(event, reply):
+        if challenge := reply["headers"].pop("www-authenticate", None):
+            reply["headers"]["x-amzn-Remapped-WWW-Authenticate"] = challenge
+        return editing(COPY, **dict.fromkeys(CIMD, False))(event, reply)
+
+    site.tamper = tamper
+    code, steps = doctor(site.url, token(scopes=["todo:write"], origin=site.origin))
+    warned = [name for name, (verdict, _) in steps.items() if verdict == "warn"]
+    assert (code, warned) == (0, ["challenge", "registration", "database"])
+
+
+def test_service_tokens_alone_are_fine_but_a_missing_database_is_not(toolbarn_postgres, doctor):
+    with ExitStack() as running:
+        site = Site(running, toolbarn_postgres.postgres.url("no_such_database"))
+        code, steps = doctor(site.url, site.token)
+    assert (code, list(failures(steps)), steps["registration"]) == (1, ["database"], ("ok", "service tokens only"))
+    assert "DATABASE_ERROR" in failures(steps)["database"]
+
+
+def test_a_server_that_is_not_there(doctor, free_tcp_port):
+    code, steps = doctor(f"http://127.0.0.1:{free_tcp_port}/mcp", "a-token")
+    assert (code, list(steps), list(failures(steps))) == (1, ["reachable"], ["reachable"])
+
+
+@pytest.mark.parametrize("words", [["mcp.example.test"], ["http://[::1/mcp"], ["http://127.0.0.1:9", "--token", "é"]])
+def test_bad_input_is_one_line(words):
+    done = toolbarn("doctor", *words)
+    assert (bool(done.returncode), done.stdout, done.stderr.count("\n")) == (True, "", 1)
