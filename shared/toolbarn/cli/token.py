@@ -5,6 +5,8 @@ import re
 from datetime import timedelta
 
 from toolbarn.cli.common import add_identity_options, caller_from, checked_catalog, jwt_secret
+from toolbarn.problem import SetupError
+from toolbarn.runtime.catalog import Catalog
 from toolbarn.server import tokens
 from toolbarn.server.settings import read_settings
 
@@ -16,13 +18,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
     create = actions.add_parser("create", help="print a new service token")
     add_identity_options(create, user_required=True)
     create.add_argument("--ttl", type=_duration, default=tokens.DEFAULT_LIFE, help="such as 15m or 12h (default: 30d)")
+    create.add_argument("--stack", metavar="NAME", help="for this deployed stack, with your AWS credentials and region")
 
 
 def run(options: argparse.Namespace) -> None:
-    caller = caller_from(options, checked_catalog(migrations=False))
-    settings = read_settings(jwt_secret())
-    scopes, roles = sorted(caller.scopes), sorted(caller.roles)
-    print(tokens.mint(settings.jwt_secret(), settings.resource, caller.user_id, scopes, roles, options.ttl))
+    if options.stack is None:
+        caller = caller_from(options, checked_catalog(migrations=False))
+        settings = read_settings(jwt_secret())
+        secret, audience = settings.jwt_secret(), settings.resource
+    else:
+        secret, audience, enabled = _read_stack(options.stack)
+        options.scope = options.scope or [enabled]
+        caller = caller_from(options, Catalog([]))
+    print(tokens.mint(secret, audience, caller.user_id, sorted(caller.scopes), sorted(caller.roles), options.ttl))
+
+
+def _read_stack(name: str) -> tuple[str, str, str]:
+    """Its signing secret, its URL and its scopes. No local setting or tool set plays a part."""
+    import boto3
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    from toolbarn.server.secrets import read_secret
+
+    try:
+        stack = boto3.client("cloudformation").describe_stacks(StackName=name)["Stacks"][0]
+    except (BotoCoreError, ClientError) as error:
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise SetupError(f"Stack {name} cannot be read: {cause}. Check AWS_PROFILE and AWS_DEFAULT_REGION.") from None
+    outputs = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
+    if not outputs.keys() >= {"JwtSecretArn", "McpUrl", "Scopes"}:
+        raise SetupError(f"Stack {name} ({stack['StackStatus']}) lacks toolbarn's outputs. Name a deployed one.")
+    return read_secret(outputs["JwtSecretArn"]), outputs["McpUrl"], outputs["Scopes"]
 
 
 def _duration(text: str) -> timedelta:

@@ -1,0 +1,1 @@
+"""Builds the Lambda bundle, and runs it on this machine."""

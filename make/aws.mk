@@ -1,0 +1,42 @@
+STAGE ?= staging
+EVENT ?= add_task
+SAM := .tools/sam/bin/sam
+PYTHON313 := .tools/python/bin/python3.13
+CONDA := micromamba create --quiet --yes --channel conda-forge --prefix
+
+.PHONY: deploy invoke test-aws bundle
+
+deploy: $(READY) .tools/sam/ready ## Build the stack and deploy it (STAGE=staging; ARGS go to sam deploy)
+	TOOLBARN_ARCHITECTURE=arm64 $(SAM) build
+	$(SAM) deploy --config-env $(STAGE) $(ARGS)
+
+invoke: $(READY) .tools/sam/ready .tools/lambda/ready ## Send an event to the Lambda bundle (EVENT=add_task)
+	@$(BIN)/python -m infra.invoke "$(EVENT)"
+
+test-aws: $(READY) $(addsuffix /ready,$(addprefix .tools/,sam lambda aws login)) ## Check the stack, bundle and login, without AWS
+	$(BIN)/pytest -q -n 2 --dist loadfile checks/aws $(ARGS)
+
+# For functions/Makefile.
+bundle: $(READY) $(PYTHON313)
+	@$(BIN)/python -m infra.bundle "$(OUT)" $(PYTHON313)
+
+$(PYTHON313): | $(UV)
+	if command -v micromamba >/dev/null; then $(CONDA) "$(CURDIR)/.tools/python" python=3.13; \
+	else $(UV) venv --quiet --python 3.13 .tools/python; fi
+
+# Each tool has an environment of its own: SAM holds boto3 and cfn-lint back.
+.tools/%/ready: infra/tools/%.txt $(PYTHON313) | $(UV)
+	$(UV) venv --quiet --clear --python $(PYTHON313) $(@D)
+	$(UV) pip install --quiet --python $(@D)/bin/python --compile-bytecode --require-hashes -r $<
+	@touch $@
+
+.tools/login/ready: checks/aws/provider/package-lock.json
+	rm -rf $(@D)
+	$(CONDA) "$(CURDIR)/$(@D)" 'nodejs>=24' actionlint=1.7 shellcheck
+	PATH="$(CURDIR)/$(@D)/bin:$$PATH" npm ci --silent --ignore-scripts --prefix $(<D)
+	@touch $@
+
+.PHONY: tool-pins
+pins: tool-pins
+tool-pins: $(UV)
+	for tool in infra/tools/*.in; do $(PIN) $$tool --universal --python-version 3.13 -o $${tool%.in}.txt $(ARGS) || exit; done
