@@ -8,6 +8,7 @@ from toolbarn.runtime.paging import Cursor, Limit, Offset, Page, page_by_cursor,
 from toolbarn.runtime.tool import Effect
 from toolbarn.runtime.toolset import Toolset
 from toolbarn.runtime.types import Date, Id, Keyword, NonBlank, Resolve, Service
+from toolbarn.runtime.upstream import Upstream
 
 __all__ = [
     "Call",
@@ -30,6 +31,7 @@ __all__ = [
     "SetupError",
     "ToolError",
     "Toolset",
+    "Upstream",
     "UpstreamError",
     "page_by_cursor",
     "page_by_offset",
