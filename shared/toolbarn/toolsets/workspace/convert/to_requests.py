@@ -1,0 +1,215 @@
+"""Blocks to batchUpdate requests: all text in one insert, then inline styles, paragraph styles, bullets and tables.
+
+Text inserted piece by piece takes on the style before it, which is why it goes in whole and is styled by range.
+"""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby, pairwise
+
+from toolbarn.toolsets.workspace.convert import look
+from toolbarn.toolsets.workspace.convert.blocks import Block, Kind, Paragraph, Span, Style, Table, merged
+from toolbarn.toolsets.workspace.convert.from_document import Body
+from toolbarn.toolsets.workspace.convert.look import Json
+
+FIRST_INDEX = 1
+BULLETS, NUMBERS = "BULLET_DISC_CIRCLE_SQUARE", "NUMBERED_DECIMAL_ALPHA_ROMAN"
+INHERITED = (
+    "namedStyleType,alignment,indentStart,indentFirstLine,indentEnd,spaceAbove,spaceBelow,lineSpacing,shading,"
+    "borderLeft,borderRight,borderTop,borderBottom,borderBetween,pageBreakBefore"
+)
+
+
+def fill(blocks: Sequence[Block]) -> list[Json]:
+    """For a new, empty Doc."""
+    plan = _Plan(blocks, FIRST_INDEX)
+    return [_insert(FIRST_INDEX, plan.text), *plan.formatting()] if blocks else []
+
+
+def append(blocks: Sequence[Block], body: Body, tab_id: str) -> list[Json]:
+    joins_code = body.blocks and _is_code(body.blocks[-1]) and _is_code(blocks[0])
+    gap = "" if body.ends_blank and not joins_code else "\n"
+    plan = _Plan(blocks, body.end_index - 1 + len(gap))
+    return _in_tab(tab_id, [_insert(body.end_index - 1, gap + plan.text), *plan.reset(), *plan.formatting()])
+
+
+def replace(blocks: Sequence[Block], body: Body, tab_id: str) -> list[Json]:
+    plan, last = _Plan(blocks, FIRST_INDEX), body.end_index - 1  # a Doc's last newline cannot be deleted
+    delete = [{"deleteContentRange": _range(FIRST_INDEX, last)}] if last > FIRST_INDEX else []
+    return _in_tab(tab_id, [*delete, _insert(FIRST_INDEX, plan.text), *plan.reset(), *plan.formatting()])
+
+
+@dataclass
+class _Line:
+    """One paragraph of the Doc."""
+
+    paragraph: Paragraph
+    table: Table | None = None  # an empty line keeps a table's place
+    start: int = 0  # its index, while its tabs are there
+    final_start: int = 0  # once bullets have removed them
+
+    @property
+    def tabs(self) -> str:
+        return "\t" * (self.paragraph.depth - 1) if self.paragraph.item else ""
+
+    @property
+    def length(self) -> int:
+        return _units(self.paragraph.text) + 1
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.tabs) + self.length
+
+
+class _Plan:
+    def __init__(self, blocks: Sequence[Block], start: int) -> None:
+        self._lines = list(_lines(blocks))
+        self._start = index = final = start
+        for line in self._lines:
+            line.start, line.final_start = index, final
+            index, final = line.end, final + line.length
+        self.text = "".join(f"{line.tabs}{line.paragraph.text}\n" for line in self._lines)
+
+    def reset(self) -> list[Json]:
+        """Removes what the text, and the empty paragraph after it, took on from the place where it went in."""
+        whole = self._start, self._start + _units(self.text) + 1
+        return [
+            {"deleteParagraphBullets": _range(*whole)},
+            _style_paragraphs(*whole, {"namedStyleType": "NORMAL_TEXT"}, INHERITED),
+            {"updateTextStyle": {**_range(*whole), "textStyle": {}, "fields": "*"}},
+        ]
+
+    def formatting(self) -> Iterator[Json]:
+        lists = _lists(self._lines)
+        listed = {number for members in lists for number in range(members[0], members[-1] + 1)}
+        for line in self._lines:
+            yield from _style_spans(line.start + len(line.tabs), line.paragraph.spans)
+        yield from self._paragraph_styles(listed)
+        yield from self._bullets(lists)
+        yield from self._mend(self._lines[number] for number in sorted(listed))
+        for line in reversed(self._lines):  # from the end, so that no table moves the place of the next
+            if line.table:
+                yield from _table(line.final_start, line.table)
+
+    def _paragraph_styles(self, listed: set[int]) -> Iterator[Json]:
+        def style(numbered: tuple[int, _Line]) -> Json:
+            paragraph = numbered[1].paragraph
+            indented = (paragraph.quotes or paragraph.depth) and numbered[0] not in listed
+            return look.paragraph_style(paragraph) | (look.indents(paragraph) if indented else {})
+
+        for fields, run in groupby(enumerate(self._lines), style):
+            if fields:
+                lines = [line for _, line in run]
+                yield _style_paragraphs(lines[0].start, lines[-1].end, fields)
+
+    def _bullets(self, lists: list[list[int]]) -> Iterator[Json]:
+        """Lists go from the end, so the tabs that one removes shift no list that is still to come.
+
+        Numbers count on only within one request. So a numbered list is laid over all that interrupts it, which then
+        loses its bullets again; a list among that gets its tabs back and its own bullets.
+        """
+        bare = list(accumulate((_units(line.paragraph.text.lstrip("\t")) + 1 for line in self._lines), initial=0))
+        tabless_from, origin = len(self._lines), 0  # from that line on, a line starts at origin + bare[its number]
+        for members in lists:
+            first, last = self._lines[members[0]], self._lines[members[-1]]
+            if members[0] < tabless_from:
+                tabless_from, origin = members[0], first.start - bare[members[0]]
+                end = last.end
+            else:
+                tabs = {number: self._lines[number].tabs for number in reversed(members)}
+                yield from (_insert(origin + bare[number], text) for number, text in tabs.items() if text)
+                end = origin + bare[members[-1] + 1] + sum(map(len, tabs.values()))
+            preset = NUMBERS if first.paragraph.item and first.paragraph.item.number else BULLETS
+            yield {"createParagraphBullets": {**_range(origin + bare[members[0]], end), "bulletPreset": preset}}
+            for before, after in pairwise(members):
+                if after > before + 1:
+                    gap = origin + bare[before + 1], origin + bare[after]
+                    yield {"deleteParagraphBullets": _range(*gap)}
+                    yield _style_paragraphs(*gap, {}, "indentStart,indentFirstLine")
+
+    @staticmethod
+    def _mend(lines: Iterable[_Line]) -> Iterator[Json]:
+        """Bullets set the indent of every paragraph that they pass over, and eat the tabs of code too."""
+        for line in lines:
+            paragraph, start = line.paragraph, line.final_start
+            if tabs := len(paragraph.text) - len(paragraph.text.lstrip("\t")):
+                yield _insert(start, "\t" * tabs)
+                yield from _style_spans(start, [Span("\t" * tabs, paragraph.spans[0].style)])
+            if paragraph.quotes or (paragraph.depth and not paragraph.item):
+                yield _style_paragraphs(start, start + line.length, look.indents(paragraph))
+
+
+def _lines(blocks: Sequence[Block]) -> Iterator[_Line]:
+    for previous, block in pairwise([None, *blocks]):
+        if isinstance(block, Table):
+            yield _Line(Paragraph(), block)
+        elif block and block.kind is Kind.CODE:
+            if _is_code(previous):
+                yield _Line(Paragraph())  # or the two would be one
+            for text in block.text.split("\n"):
+                yield _Line(dataclasses.replace(block, spans=merged([Span(text, Style(code=True))])))
+        elif block:
+            yield _Line(block)
+
+
+def _lists(lines: Sequence[_Line]) -> list[list[int]]:
+    """The line numbers of each list's items: the last list first, and a list before those inside it."""
+    lists: dict[object, list[int]] = defaultdict(list)
+    for list_id, run in groupby(enumerate(lines), lambda each: (item := each[1].paragraph.item) and item.list_id):
+        numbers = [number for number, _ in run]
+        if item := lines[numbers[0]].paragraph.item:
+            # Bullets need not count on, so each unbroken run of them is a list by itself.
+            lists[list_id, None if item.number else numbers[0]] += numbers
+    return sorted(lists.values(), key=lambda members: -members[-1])
+
+
+def _table(index: int, table: Table) -> Iterator[Json]:
+    columns = len(table.alignments)
+    yield {"insertTable": {"location": {"index": index}, "rows": len(table.rows), "columns": columns}}
+    # A newline comes first. Then the table, each row and each cell take one index, and so does a cell's own newline.
+    for row, cells in reversed(list(enumerate(table.rows))):
+        for column, spans in reversed(list(enumerate(cells))):
+            start = index + 4 + row * (2 * columns + 1) + 2 * column
+            if text := "".join(span.text for span in spans):
+                yield _insert(start, text)
+                yield from _style_spans(start, spans)
+            if table.alignments[column] != "START":
+                yield _style_paragraphs(start, start + _units(text) + 1, {"alignment": table.alignments[column]})
+
+
+def _style_spans(start: int, spans: Sequence[Span]) -> Iterator[Json]:
+    edges = accumulate((_units(span.text) for span in spans), initial=start)
+    for span, edge in zip(spans, pairwise(edges), strict=True):
+        if style := look.text_style(span.style):
+            yield {"updateTextStyle": {**_range(*edge), "textStyle": style, "fields": ",".join(style)}}
+
+
+def _style_paragraphs(start: int, end: int, style: Json, fields: str = "") -> Json:
+    update = {**_range(start, end), "paragraphStyle": style, "fields": fields or ",".join(style)}
+    return {"updateParagraphStyle": update}
+
+
+def _insert(index: int, text: str) -> Json:
+    return {"insertText": {"location": {"index": index}, "text": text}}
+
+
+def _range(start: int, end: int) -> Json:
+    return {"range": {"startIndex": start, "endIndex": end}}
+
+
+def _in_tab(tab_id: str, requests: list[Json]) -> list[Json]:
+    for request in requests:
+        (fields,) = request.values()
+        (fields.get("range") or fields["location"])["tabId"] = tab_id
+    return requests
+
+
+def _is_code(block: Block | None) -> bool:
+    return isinstance(block, Paragraph) and block.kind is Kind.CODE
+
+
+def _units(text: str) -> int:
+    """Google counts UTF-16 code units, so most emoji are two."""
+    return len(text.encode("utf-16-le")) // 2

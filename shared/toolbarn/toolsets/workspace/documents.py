@@ -1,0 +1,176 @@
+"""Reads and writes Google Docs as Markdown. Conversion runs in a thread, since a long text takes a while."""
+
+from asyncio import to_thread
+from dataclasses import dataclass
+from difflib import unified_diff
+from typing import Any
+
+from pydantic import BaseModel
+
+from toolbarn import Conflict, InvalidArguments, NotAuthorized, NotFound, ToolError
+from toolbarn.toolsets.workspace.client import Google, StaleRevision
+from toolbarn.toolsets.workspace.convert import to_requests
+from toolbarn.toolsets.workspace.convert.from_document import Body, read_body
+from toolbarn.toolsets.workspace.convert.from_markdown import Draft, TooComplex, parse
+from toolbarn.toolsets.workspace.convert.to_markdown import render, survives
+from toolbarn.toolsets.workspace.files import Target
+from toolbarn.toolsets.workspace.models import Doc
+
+# An editor gets suggestions inline by default, which is the view that the indexes of a write count in.
+VIEW = {"includeTabsContent": True, "commentsViewMode": "COMMENTS_VIEW_MODE_DEFAULT_FOR_CURRENT_ACCESS"}
+
+
+class Tab(BaseModel):
+    name: str
+    url: str
+
+
+class DocText(BaseModel):
+    file: Doc
+    markdown: str
+    revision: str | None
+    unsupported: list[str] | None = None
+    other_tabs: list[Tab] | None = None
+
+
+class Written(BaseModel):
+    file: Doc | None = None
+    revision: str | None = None
+    requests: list[dict[str, Any]] | None = None
+    warnings: list[str] | None = None
+
+
+class Synced(Written):
+    changed: bool
+    diff: str
+    discarded: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Opened:
+    file: Doc
+    revision: str | None
+    tab_id: str
+    body: Body
+    other_tabs: list[Tab]
+
+    def as_markdown(self) -> tuple[str, list[str]]:
+        """The text, and what the Doc holds beyond it."""
+        markdown, beyond = render(self.body.blocks), self.body.unsupported
+        return markdown, sorted(beyond if survives(self.body.blocks, markdown) else beyond | {"irregular layout"})
+
+
+async def read(docs: Google, target: Target) -> DocText:
+    doc = await _open(docs, target)
+    markdown, unsupported = await to_thread(doc.as_markdown)
+    return DocText(
+        file=doc.file,
+        markdown=markdown,
+        revision=doc.revision,
+        unsupported=unsupported or None,
+        other_tabs=doc.other_tabs or None,
+    )
+
+
+async def create(docs: Google, title: str, markdown: str) -> Written:
+    draft = await _parse(markdown)
+    requests = await to_thread(to_requests.fill, draft.blocks)
+    if docs.call.dry_run:
+        return Written(requests=requests, warnings=draft.warnings or None)
+    created = await docs.write("documents", json={"title": title})
+    file = Doc(file_id=created["documentId"], name=created["title"], url=_url(created["documentId"]))
+    try:
+        revision = await _update(docs, file, requests, created["revisionId"])
+    except ToolError as error:
+        error.message += " The Doc in details.file exists and may be empty: fill it with sync_doc."
+        error.details["file"] = file.model_dump()
+        raise
+    return Written(file=file, revision=revision, warnings=draft.warnings or None)
+
+
+async def append(docs: Google, target: Target, markdown: str) -> Written:
+    draft = await _parse(markdown)
+    doc, revision = await _open_to_edit(docs, target)
+    requests = await to_thread(to_requests.append, draft.blocks, doc.body, doc.tab_id)
+    result = Written(file=doc.file, revision=revision, warnings=draft.warnings or None)
+    if docs.call.dry_run:
+        result.requests = requests
+        return result
+    try:
+        result.revision = await _update(docs, doc.file, requests, revision)
+    except StaleRevision:
+        raise Conflict("Someone edited the Doc just now; nothing was appended. Call again.", retryable=True) from None
+    return result
+
+
+async def sync(docs: Google, target: Target, markdown: str, revision: str, force: bool) -> Synced:
+    draft = await _parse(markdown)
+    doc, latest = await _open_to_edit(docs, target)
+    if revision != latest:  # Google checks again with the write, but a dry run and a diff must be true as well
+        raise StaleRevision
+    before, unsupported = await to_thread(doc.as_markdown)
+    diff = await to_thread(lambda: _diff(before, render(draft.blocks)))
+    changed = bool(diff or (unsupported and force))
+    result = Synced(file=doc.file, revision=revision, changed=changed, diff=diff, warnings=draft.warnings or None)
+    if not changed:
+        return result
+    if unsupported and not force:
+        raise Conflict(
+            f"The Doc holds what Markdown cannot: {', '.join(unsupported)}. Nothing was written. "
+            "Use append_to_doc, or send force: true if the user agrees to lose it.",
+            details={"file": doc.file.model_dump(), "unsupported": unsupported, "diff": diff},
+        )
+    result.discarded = unsupported or None
+    if not docs.call.dry_run:
+        requests = await to_thread(to_requests.replace, draft.blocks, doc.body, doc.tab_id)
+        result.revision = await _update(docs, doc.file, requests, revision)
+    return result
+
+
+async def _parse(markdown: str) -> Draft:
+    try:
+        draft = await to_thread(parse, markdown)
+    except TooComplex as error:
+        raise InvalidArguments({"markdown": str(error)}) from None
+    if not draft.blocks:
+        raise InvalidArguments({"markdown": "it holds no text"})
+    return draft
+
+
+async def _open(docs: Google, target: Target) -> Opened:
+    document = await docs.read(f"documents/{target.file_id}", params=VIEW)
+    tabs = {tab["tabProperties"]["tabId"]: tab for tab in _with_children(document["tabs"])}
+    tab_id = target.tab_id or next(iter(tabs))
+    if tab_id not in tabs:
+        raise NotFound("The Doc has no tab with the id in that URL. Send the Doc's id, and read_doc lists its tabs.")
+    body = await to_thread(read_body, tabs.pop(tab_id)["documentTab"])
+    others = [Tab(name=tab["tabProperties"]["title"], url=_url(target.file_id, key)) for key, tab in tabs.items()]
+    file = Doc(file_id=target.file_id, name=document["title"], url=_url(target.file_id, target.tab_id))
+    return Opened(file, document.get("revisionId"), tab_id, body, others)
+
+
+async def _open_to_edit(docs: Google, target: Target) -> tuple[Opened, str]:
+    doc = await _open(docs, target)
+    if doc.revision is None:
+        raise NotAuthorized("The linked Google account may not edit this Doc. Ask the owner for access.")
+    return doc, doc.revision
+
+
+async def _update(docs: Google, file: Doc, requests: list[dict[str, Any]], revision: str) -> str:
+    """Google applies all of the requests or none, and only to the revision that their indexes were counted in."""
+    body = {"requests": requests, "writeControl": {"requiredRevisionId": revision}}
+    reply = await docs.write(f"documents/{file.file_id}:batchUpdate", json=body)
+    return str(reply["writeControl"]["requiredRevisionId"])
+
+
+def _with_children(tabs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [each for tab in tabs for each in (tab, *_with_children(tab.get("childTabs", [])))]
+
+
+def _url(file_id: str, tab_id: str | None = None) -> str:
+    return f"https://docs.google.com/document/d/{file_id}/edit" + (f"?tab={tab_id}" if tab_id else "")
+
+
+def _diff(before: str, after: str) -> str:
+    old, new = (text.split("\n")[:-1] for text in (before, after))
+    return "".join(f"{line}\n" for line in unified_diff(old, new, "doc", "markdown", lineterm=""))

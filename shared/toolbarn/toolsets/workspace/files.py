@@ -1,0 +1,85 @@
+"""Finds files: by a search of Drive, and by the id, URL or alias that a tool is given."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from string import ascii_uppercase
+from typing import Annotated
+from urllib.parse import parse_qs
+
+from pydantic import Field
+
+from toolbarn import Call, Id, InvalidArguments, NotFound
+from toolbarn.toolsets.workspace.client import Google
+from toolbarn.toolsets.workspace.models import DriveFile
+from toolbarn.toolsets.workspace.repository import Repository
+
+ALIASES = ascii_uppercase
+ALIAS_LIFE = timedelta(hours=1)
+DOC_TYPE = "application/vnd.google-apps.document"
+FIELDS = "nextPageToken,files(id,name,mimeType,modifiedTime,webViewLink)"
+
+ID = re.compile(r"[\w-]{2,200}", re.ASCII)
+URL = re.compile(
+    r"(?:https?://)?(?:docs|drive)\.google\.com(?:/a/[^/]+)?(?:/u/\d+)?"
+    r"(?:/(?:document|file)(?:/u/\d+)?/d/(?P<id>[^/?#]+)[^?#]*|/open)(?:\?(?P<query>[^#]*))?(?:#.*)?",
+    re.IGNORECASE,
+)
+
+FileArgument = Annotated[
+    Id, Field(description="The Doc's id, its URL, or its alias (A-Z) from the last search.", max_length=2000)
+]
+
+
+@dataclass(frozen=True)
+class Target:
+    file_id: str
+    tab_id: str | None = None
+
+
+async def search(drive: Google, text: str, limit: int, cursor: str | None) -> tuple[list[DriveFile], str | None]:
+    literal = "'" + text.strip().replace("\\", "\\\\").replace("'", "\\'") + "'"
+    query = {
+        "q": f"(name contains {literal} or fullText contains {literal}) and trashed = false",
+        "pageSize": limit,
+        "fields": FIELDS,
+        "supportsAllDrives": True,
+        "includeItemsFromAllDrives": True,
+    }
+    page = await drive.read("files", params=query | ({"pageToken": cursor} if cursor else {}))
+    files = [
+        DriveFile(
+            alias=alias,
+            file_id=file["id"],
+            name=file["name"],
+            mime_type=file["mimeType"],
+            modified_at=file.get("modifiedTime"),
+            url=file.get("webViewLink"),
+        )
+        for alias, file in zip(ALIASES, page.get("files", []), strict=False)
+    ]
+    await drive.call.run(lambda session: Repository(session, drive.call.user_id).remember_search(files, ALIAS_LIFE))
+    return files, page.get("nextPageToken")
+
+
+def find_target(call: Call, file_id: FileArgument) -> Target:
+    if re.fullmatch("[A-Za-z]", file_id):
+        return _by_alias(call, file_id.upper())
+    target = Target(file_id)
+    if url := URL.fullmatch(file_id):
+        query = parse_qs(url["query"] or "")
+        target = Target(url["id"] or query.get("id", [""])[0], query.get("tab", [None])[0])
+    if not ID.fullmatch(target.file_id):
+        raise InvalidArguments(
+            {"file_id": "send an id, a docs.google.com/document/d/… URL or one letter from a search"}
+        )
+    return target
+
+
+def _by_alias(call: Call, alias: str) -> Target:
+    file = next((file for file in Repository(call.session, call.user_id).last_search() if file.alias == alias), None)
+    if file is None:
+        raise NotFound(f"Alias {alias} has expired or is not in the last search. Call search_drive_files again.")
+    if file.mime_type != DOC_TYPE:
+        raise InvalidArguments({"file_id": f"alias {alias} is {file.name!r} ({file.mime_type}); pick a Google Doc"})
+    return Target(file.file_id)

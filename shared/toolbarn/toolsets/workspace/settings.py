@@ -1,0 +1,95 @@
+"""The Google settings. They are read at each use, so a server without them starts and plans documents."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cache
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from toolbarn import UpstreamError
+from toolbarn.toolsets.workspace.vault import Vault
+
+CALLBACK_PATH = "/workspace/google/callback"
+LOCAL_ORIGIN = "http://127.0.0.1:8000"
+SHORTEST_KEY = 32
+SECRET_SECONDS = 60
+
+
+class NotSetUp(UpstreamError):
+    def __init__(self, cure: str) -> None:
+        super().__init__(f"Google is not set up on this server. The operator must {cure}.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    client_id: str
+    client_secret: str = field(repr=False)
+    vault: Vault
+    redirect_uri: str
+
+
+def read_settings() -> Settings:
+    """Can block on Secrets Manager."""
+    client = _deployed("TOOLBARN_GOOGLE_SECRET_ARN", "json")
+    client = client if isinstance(client, dict) else {}
+    values = {
+        "TOOLBARN_GOOGLE_CLIENT_ID": client.get("client_id"),
+        "TOOLBARN_GOOGLE_CLIENT_SECRET": client.get("client_secret"),
+        "TOOLBARN_GOOGLE_KEY": _deployed("TOOLBARN_GOOGLE_KEY_SECRET_ARN"),
+    }
+    found = {name: _setting(name) or str(deployed or "") for name, deployed in values.items()}
+    if missing := [name for name, value in found.items() if not value]:
+        raise NotSetUp(
+            f"set {', '.join(missing)}, or give the stack a GoogleSecretArn with client_id and client_secret"
+        )
+    client_id, client_secret, key = found.values()
+    if len(key) < SHORTEST_KEY:
+        raise NotSetUp(f"make TOOLBARN_GOOGLE_KEY {SHORTEST_KEY} characters or more: openssl rand -hex 32")
+    origin = (_setting("TOOLBARN_PUBLIC_URL") or LOCAL_ORIGIN).rstrip("/").removesuffix("/mcp")
+    return Settings(client_id, client_secret, Vault(key), origin + CALLBACK_PATH)
+
+
+def address(url: str) -> str:
+    """One of Google's URLs, or its place on the fake that TOOLBARN_GOOGLE_FAKE_URL names."""
+    fake = _setting("TOOLBARN_GOOGLE_FAKE_URL").rstrip("/")
+    if not fake:
+        return url
+    if not _is_loopback(fake):  # it would be sent every user's tokens
+        raise NotSetUp("unset TOOLBARN_GOOGLE_FAKE_URL, or give it a loopback origin such as http://127.0.0.1:9000")
+    return f"{fake}/{url.removeprefix('https://')}"
+
+
+def _is_loopback(origin: str) -> bool:
+    try:
+        parts = urlsplit(origin)
+        plain = origin == f"http://{parts.netloc}" and "@" not in origin and parts.port != 0
+        return plain and ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        return False
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _deployed(name: str, transform: Any = None) -> Any:
+    if not (arn := _setting(name)):
+        return None
+    from aws_lambda_powertools.utilities import parameters
+
+    try:
+        return _secrets().get(arn, transform=transform, max_age=SECRET_SECONDS)
+    except parameters.TransformParameterError:
+        raise NotSetUp(f"put JSON with client_id and client_secret in the secret that {name} names") from None
+    except parameters.GetParameterError as error:
+        raise NotSetUp(f"let the function read the secret that {name} names") from error
+
+
+@cache
+def _secrets() -> Any:
+    """Made on first use: boto3 loads slowly, and by default would wait past the call's deadline."""
+    from aws_lambda_powertools.utilities.parameters import SecretsProvider
+    from botocore.config import Config
+
+    return SecretsProvider(boto_config=Config(connect_timeout=2, read_timeout=2, retries={"total_max_attempts": 2}))

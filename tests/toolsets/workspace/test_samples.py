@@ -1,0 +1,40 @@
+import json
+
+from tests.support.command import output_of
+from tests.support.function import PUBLIC_URL, ROOT, start_instance, token
+from tests.toolsets.workspace.browser import agree, code_on
+from toolbarn.local.events import http_event, reply_body
+from toolbarn.local.gateway import gateway
+
+SAMPLES = ROOT / "samples" / "workspace"
+MATRIX = "check", "--config", str(SAMPLES / "mcp-test.yaml"), "--effect", "all"
+IN_ORDER = ["connect_google", "create_doc", "search_drive_files", "append_to_doc", "read_doc", "sync_doc"]
+
+
+def test_every_tool_has_a_sample_that_works(alice, google):
+    names, revision = [*IN_ORDER, "disconnect_google"], ""
+    assert {path.stem for path in SAMPLES.glob("*.json")} == {tool.name for tool in alice.list_tools()} == set(names)
+    for name in names:
+        sample = json.loads((SAMPLES / f"{name}.json").read_text().replace("<revision>", revision))
+        assert sample["name"] == name
+        revision = alice.call(name, **sample["arguments"]).get("revision", revision)
+    assert [file.text for file in google.files.values()] == ["Spring\nAll sown.\n\n"]
+
+
+def test_the_matrix_covers_every_tool_through_the_lambda_handler(tools, google, monkeypatch):
+    monkeypatch.setenv("TOOLBARN_PUBLIC_URL", PUBLIC_URL)
+    doc, owner = google.add("toolbarn matrix"), tools.as_user("owner")
+    doc.edit({"insertText": {"location": {"index": 1}, "text": "As it was"}})
+    scopes = ["workspace:read", "workspace:write"]
+    tokens = {f"MCP_TOKEN_{user.upper()}": token(user, scopes) for user in ("owner", "guest")}
+    with start_instance(tools.database_url, TOOLBARN_TOOLSETS="workspace") as instance:
+        page = instance.invoke(http_event(method="GET", path=agree(owner, google).removeprefix(PUBLIC_URL)))
+        owner.call("connect_google", code=code_on(reply_body(page).decode()))
+        with gateway(instance.invoke) as origin:
+            output_of(*MATRIX, "--mode", "linked", "--require-coverage", WORKSPACE_URL=f"{origin}/mcp", **tokens)
+    assert (doc.text.strip(), len(google.sent("documents.batchUpdate"))) == ("As it was", 3)
+
+
+def test_the_matrix_runs_over_stdio_without_an_account(google):
+    output_of(*MATRIX, "--mode", "legacy")
+    assert google.calls == []

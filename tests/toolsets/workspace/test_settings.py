@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.issuer import http_server
+from tests.toolsets.workspace.browser import link, visit
+from toolbarn import UpstreamError
+from toolbarn.toolsets.workspace import settings
+
+NAMES = ("TOOLBARN_GOOGLE_CLIENT_ID", "TOOLBARN_GOOGLE_CLIENT_SECRET", "TOOLBARN_GOOGLE_KEY")
+TOKEN_URL = "https://oauth2.googleapis.com/token"
+
+
+@pytest.fixture
+def unset(monkeypatch):
+    values = [os.environ[name] for name in NAMES]
+    for name in NAMES:
+        monkeypatch.delenv(name)
+    return values
+
+
+@pytest.fixture
+def stored(unset, monkeypatch):
+    """The two secrets of a deployed stack."""
+    values = {"client": json.dumps({"client_id": unset[0], "client_secret": unset[1]}), "key": unset[2]}
+
+    def answer(_, body):
+        value = values.get(json.loads(body)["SecretId"])
+        return (200, {"SecretString": value}) if value else (400, {"__type": "AccessDeniedException"})
+
+    with http_server(answer) as origin:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", origin)
+        monkeypatch.setenv("TOOLBARN_GOOGLE_SECRET_ARN", "client")
+        monkeypatch.setenv("TOOLBARN_GOOGLE_KEY_SECRET_ARN", "key")
+        yield values
+    settings._secrets.cache_clear()
+
+
+def test_without_settings_only_linking_needs_them(tools, unset):
+    assert tools.call("create_doc", title="Plan", markdown="Text", user_google_email="a@example.com")["requests"]
+    assert "connect_google" in tools.error("read_doc", file_id="1abc")["message"]
+    assert tools.call("disconnect_google")["revoked"] is False
+    assert ", ".join(NAMES) in tools.error("connect_google")["message"]
+    assert visit(tools, settings.CALLBACK_PATH).status_code == 503
+
+
+def test_a_short_key_is_refused(tools, monkeypatch):
+    monkeypatch.setenv("TOOLBARN_GOOGLE_KEY", "short")
+    assert "32 characters" in tools.error("connect_google")["message"]
+
+
+def test_a_client_secret_that_google_refuses_is_the_operators_to_correct(alice, monkeypatch):
+    monkeypatch.setenv("TOOLBARN_GOOGLE_CLIENT_SECRET", "outdated")
+    error = alice.error("search_drive_files", query="plan")
+    assert error["name"] == "UPSTREAM_ERROR" and "operator" in error["message"]
+
+
+def test_the_stack_can_supply_the_settings(tools, google, stored):
+    link(tools, google)
+    assert tools.call("search_drive_files", query="plan")["files"] == []
+
+
+@pytest.mark.parametrize(
+    ("client", "cure"),
+    [(None, "let the function read"), ("plain", "put JSON"), ("{}", "CLIENT_ID"), ("[]", "CLIENT_ID")],
+)
+def test_a_secret_that_cannot_be_used_names_its_cure(stored, client, cure):
+    stored["client"] = client
+    with pytest.raises(UpstreamError, match=cure):
+        settings.read_settings()
+
+
+@pytest.mark.parametrize("origin", ["http://127.0.0.1:9000", "http://[::1]:9000", "http://127.0.0.1:9000/"])
+def test_the_fake_may_be_on_loopback(monkeypatch, origin):
+    monkeypatch.setenv("TOOLBARN_GOOGLE_FAKE_URL", origin)
+    assert settings.address(TOKEN_URL) == f"{origin.rstrip('/')}/oauth2.googleapis.com/token"
+
+
+@pytest.mark.parametrize(
+    "host", ["example.test", "127.0.0.1.example.test", "127.0.0.1@example.test", "127.0.0.1:x", "["]
+)
+def test_the_fake_may_be_nowhere_else(monkeypatch, host):
+    monkeypatch.setenv("TOOLBARN_GOOGLE_FAKE_URL", f"http://{host}")
+    with pytest.raises(UpstreamError, match="loopback"):
+        settings.address(TOKEN_URL)
+
+
+def test_without_a_fake_the_address_is_googles(monkeypatch):
+    monkeypatch.delenv("TOOLBARN_GOOGLE_FAKE_URL")
+    assert settings.address(TOKEN_URL) == TOKEN_URL
+
+
+@pytest.mark.parametrize(
+    ("enabled", "absent"), [("todo", ["toolbarn.toolsets.workspace", "markdown_it"]), ("workspace", [])]
+)
+def test_nothing_is_imported_before_it_is_needed(enabled, absent):
+    script = "import sys, functions.api; print(*sys.modules)"
+    needed = {
+        "DATABASE_URL": "postgresql://app@127.0.0.1:9/app",
+        "MCP_JWT_SECRET": "s" * 32,
+        "TOOLBARN_TOOLSETS": enabled,
+    }
+    loaded = subprocess.check_output([sys.executable, "-c", script], env=os.environ | needed, text=True).split()
+    assert f"toolbarn.toolsets.{enabled}" in loaded
+    assert not {*absent, "boto3"} & set(loaded)
