@@ -1,7 +1,7 @@
 """Who may do what on which property. All of it is decided here.
 
 A query reaches a property's rows only through a `Site` or `Sites`, which only this module makes, or through
-`roles_of`, which joins no row that the user has no role on.
+`roles_of`, which holds only the properties that the user has a role on.
 """
 
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ from functools import cache
 from typing import Any, NewType
 from zlib import crc32
 
-from sqlalchemy import ColumnElement, Select, String, Subquery, Table, any_, bindparam, case, func, literal, select
-from sqlalchemy.dialects.postgresql import ARRAY, distinct_on
+from sqlalchemy import Select, Subquery, Table, bindparam, case, func, select
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from toolbarn import Call, NotAuthorized
 from toolbarn.toolsets.farm.errors import AccessDenied, PartialAccessDenied
+from toolbarn.toolsets.farm.ids import WELL_FORMED, RecordId, id_array
 from toolbarn.toolsets.farm.models import GRANTS, LINEAGE, PROPERTIES, ROLES, Role
 from toolbarn.toolsets.farm.views import PropertyName, RoleOrNone
 
@@ -58,11 +59,6 @@ def roles_on(site: Site) -> Subquery:
     return select(roles).where(roles.c.property_id == site.id).subquery()
 
 
-def within(column: ColumnElement[str], sites: Sequence[str]) -> ColumnElement[bool]:
-    """One parameter, however many ids there are."""
-    return column == any_(literal(sites, ARRAY(String)))
-
-
 def find(call: Call, property_id: str) -> Site | None:
     values = {"user": call.user_id, "property": property_id}
     row = call.session.execute(_site(), values).mappings().first()
@@ -94,12 +90,12 @@ def require_role(site: Site, role: Role, action: str = "This") -> Site:
 
 def require_all(call: Call, property_ids: Sequence[str]) -> Sites:
     wanted = list(dict.fromkeys(property_ids))
-    mine = roles_of(call.user_id)
-    unreadable = select(func.unnest(literal(wanted, ARRAY(String)))).except_(select(mine.c.property_id))
-    if denied := set(call.session.scalars(unreadable)):
+    readable = select(roles_of(call.user_id).c.property_id)
+    unreadable = set(call.session.scalars(select(func.unnest(id_array(wanted), type_=RecordId)).except_(readable)))
+    if denied := [item for item in wanted if item in unreadable or not WELL_FORMED.fullmatch(item)]:
         raise PartialAccessDenied(
             "You have no access to the properties in details.property_ids, or they do not exist. Leave them out.",
-            details={"property_ids": [property_id for property_id in wanted if property_id in denied]},
+            details={"property_ids": denied},
         )
     return Sites(wanted)
 

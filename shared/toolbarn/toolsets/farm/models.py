@@ -7,6 +7,8 @@ from sqlalchemy import JSON, Column, Enum, ForeignKeyConstraint, Index, String, 
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlmodel import Field, SQLModel
 
+from toolbarn.toolsets.farm.ids import RecordId
+
 Role = Literal["viewer", "employee", "manager", "admin", "owner"]
 ROLES: tuple[Role, ...] = get_args(Role)  # lowest first, which is how Postgres orders the enum too
 
@@ -39,8 +41,8 @@ class UserRecord(SQLModel, table=True):
 class PropertyRecord(SQLModel, table=True):
     __tablename__ = "farm_property"
 
-    id: str = Field(primary_key=True)
-    parent_id: str | None = Field(foreign_key="farm_property.id", index=True)
+    id: str = Field(sa_type=RecordId, primary_key=True)
+    parent_id: str | None = Field(sa_type=RecordId, foreign_key="farm_property.id", index=True)
     name: str
     description: str | None
     location: dict[str, Any] | None = Field(sa_column=Column(JSON(none_as_null=True)))
@@ -55,8 +57,10 @@ class LineageRecord(SQLModel, table=True):
 
     __tablename__ = "farm_lineage"
 
-    property_id: str = Field(primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE")
-    ancestor_id: str = Field(primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE", index=True)
+    property_id: str = Field(sa_type=RecordId, primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE")
+    ancestor_id: str = Field(
+        sa_type=RecordId, primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE", index=True
+    )
     distance: int
 
 
@@ -64,7 +68,9 @@ class GrantRecord(SQLModel, table=True):
     __tablename__ = "farm_grant"
 
     user_id: str = Field(primary_key=True, foreign_key="farm_user.id")
-    property_id: str = Field(primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE", index=True)
+    property_id: str = Field(
+        sa_type=RecordId, primary_key=True, foreign_key="farm_property.id", ondelete="CASCADE", index=True
+    )
     role: str = Field(sa_column=Column(Enum(*ROLES, name="farm_role"), nullable=False))
 
 
@@ -74,15 +80,17 @@ class ContextRecord(SQLModel, table=True):
     user_id: str = Field(primary_key=True, foreign_key="farm_user.id")
     login_session: str = Field(primary_key=True)  # empty when the token names none
     # No foreign key: if the row went with its property, work would fall through to the token's property unnoticed.
-    property_id: str
+    property_id: str = Field(sa_type=RecordId)
     switched_at: datetime
 
 
 class CropRecord(SQLModel, table=True):
     __tablename__ = "farm_crop"
 
-    id: str = Field(primary_key=True)
-    property_id: str | None = Field(foreign_key="farm_property.id", ondelete="CASCADE", index=True)  # None: global
+    id: str = Field(sa_type=RecordId, primary_key=True)
+    property_id: str | None = Field(
+        sa_type=RecordId, foreign_key="farm_property.id", ondelete="CASCADE", index=True
+    )  # None: global
     name: str
     days_to_harvest: int
     seed_density: float | None
@@ -96,8 +104,8 @@ class ZoneRecord(SQLModel, table=True):
     __tablename__ = "farm_zone"
     __table_args__ = (UniqueConstraint("property_id", "id", name="farm_zone_of_property"),)
 
-    id: str = Field(primary_key=True)
-    property_id: str = Field(foreign_key="farm_property.id", ondelete="CASCADE")
+    id: str = Field(sa_type=RecordId, primary_key=True)
+    property_id: str = Field(sa_type=RecordId, foreign_key="farm_property.id", ondelete="CASCADE")
     name: str
     type: str
     capacity: int
@@ -110,15 +118,21 @@ class BatchRecord(SQLModel, table=True):
     __tablename__ = "farm_batch"
     __table_args__ = (
         ForeignKeyConstraint(["property_id", "zone_id"], ["farm_zone.property_id", "farm_zone.id"]),
-        Index("farm_batch_of_property", "property_id", "start_day", "created_at", "id"),
-        Index("farm_batch_by_start", "start_day", "created_at", "id"),  # a page across many properties needs no sort
+        # Serves every total and metric without reading the table.
+        Index(
+            "farm_batch_of_property",
+            *("property_id", "start_day", "created_at", "id"),
+            postgresql_include=["status", "crop_id", "zone_id", "quantity", "harvested_grams"],
+        ),
+        # A page across many properties needs no sort.
+        Index("farm_batch_by_start", "start_day", "created_at", "id", postgresql_include=["property_id"]),
     )
 
-    id: str = Field(primary_key=True)
-    property_id: str = Field(foreign_key="farm_property.id", ondelete="CASCADE")
-    crop_id: str = Field(foreign_key="farm_crop.id", index=True)
-    zone_id: str | None = Field(index=True)
-    status: str
+    id: str = Field(sa_type=RecordId, primary_key=True)
+    property_id: str = Field(sa_type=RecordId, foreign_key="farm_property.id", ondelete="CASCADE")
+    crop_id: str = Field(sa_type=RecordId, foreign_key="farm_crop.id", index=True)
+    zone_id: str | None = Field(sa_type=RecordId, index=True)
+    status: str = Field(sa_column=Column(Enum(*get_args(Status), name="farm_status"), nullable=False))
     quantity: float
     start_date: str  # ISO 8601 text, with any time and offset as given
     start_day: date  # its calendar day, which filters, order and reports go by

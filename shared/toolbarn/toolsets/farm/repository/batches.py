@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import ColumnElement, and_, delete, select
+from sqlalchemy import ColumnElement, and_, any_, delete, func, literal, select
 
 from toolbarn import Call, Page, page_by_offset
-from toolbarn.toolsets.farm.access import Site, Sites, within
+from toolbarn.toolsets.farm.access import Site, Sites
+from toolbarn.toolsets.farm.ids import id_array
 from toolbarn.toolsets.farm.models import BATCHES, CROPS, PROPERTIES, ZONES, Status
 from toolbarn.toolsets.farm.repository import rows
 from toolbarn.toolsets.farm.repository.rows import Query, Values
 from toolbarn.toolsets.farm.views import Batch
 
+PAGE_SIZE = 100
 LATEST_FIRST = BATCHES.c.start_day.desc(), BATCHES.c.created_at.desc(), BATCHES.c.id.desc()
 
 
@@ -31,26 +33,36 @@ class Selection:
         return [self.sites.id] if isinstance(self.sites, Site) else self.sites
 
     @property
-    def condition(self) -> ColumnElement[bool]:
-        ids = self.property_ids
-        # Postgres reads an index in order for `=`, and not for `= ANY` of one.
-        conditions = [BATCHES.c.property_id == ids[0] if len(ids) == 1 else within(BATCHES.c.property_id, ids)]
+    def filters(self) -> list[ColumnElement[bool]]:
+        equal = {"status": self.status, "crop_id": self.crop_id, "zone_id": self.zone_id}
+        conditions = [BATCHES.c[name] == value for name, value in equal.items() if value]
         if self.first_day:
             conditions.append(BATCHES.c.start_day >= self.first_day)
         if self.last_day:
             conditions.append(BATCHES.c.start_day <= self.last_day)
-        equal = {"status": self.status, "crop_id": self.crop_id, "zone_id": self.zone_id}
-        return and_(*conditions, *(BATCHES.c[name] == value for name, value in equal.items() if value))
+        return conditions
+
+    @property
+    def condition(self) -> ColumnElement[bool]:
+        ids = self.property_ids
+        # Postgres reads an index in order for `=`, and not for `= ANY` of one.
+        return and_(BATCHES.c.property_id == (ids[0] if len(ids) == 1 else any_(id_array(ids))), *self.filters)
 
 
 def find(call: Call, site: Site, batch_id: str) -> Batch | None:
     return rows.first(call, _batches(_this(site, batch_id)), Batch)
 
 
-def page(call: Call, selection: Selection, limit: int | None, offset: int) -> Page[Batch]:
-    return page_by_offset(
-        call, _batches(selection.condition).order_by(*LATEST_FIRST), Batch, limit=limit, offset=offset
-    )
+def page(call: Call, selection: Selection, limit: int | None, offset: int, total: int | None = None) -> Page[Batch]:
+    """Ids first, since OFFSET would join the names to each row that it skips. A known `total` saves counting."""
+    matches = selection.condition
+    window = select(BATCHES.c.id).where(matches).order_by(*LATEST_FIRST).offset(offset).limit(limit or PAGE_SIZE)
+    count = rows.count(BATCHES, matches) if total is None else literal(total)
+    found, ids = call.session.execute(select(count, func.json_agg(window.subquery().c.id))).one()
+    query = _batches(BATCHES.c.id == any_(id_array(ids or ()))).order_by(*LATEST_FIRST)
+    items = page_by_offset(call, query, Batch, limit=limit, offset=0).items
+    end = offset + len(items)
+    return Page(items, found, next_offset=end if end < found else None)
 
 
 def add(call: Call, site: Site, values: Values) -> Batch:
@@ -80,7 +92,6 @@ def _this(site: Site, batch_id: str) -> ColumnElement[bool]:
 
 
 def _batches(which: ColumnElement[bool]) -> Query:
-    # Outer joins on a key, because Postgres drops those when it only counts.
     return (
         select(
             *(column for column in BATCHES.c if column is not BATCHES.c.start_day),
@@ -89,8 +100,8 @@ def _batches(which: ColumnElement[bool]) -> Query:
             ZONES.c.name.label("zone_name"),
             (BATCHES.c.start_day + CROPS.c.days_to_harvest).label("expected_harvest_date"),
         )
-        .outerjoin_from(BATCHES, PROPERTIES, PROPERTIES.c.id == BATCHES.c.property_id)
-        .outerjoin(CROPS, CROPS.c.id == BATCHES.c.crop_id)
+        .join_from(BATCHES, PROPERTIES, PROPERTIES.c.id == BATCHES.c.property_id)
+        .join(CROPS, CROPS.c.id == BATCHES.c.crop_id)
         .outerjoin(ZONES, ZONES.c.id == BATCHES.c.zone_id)
         .where(which)
     )

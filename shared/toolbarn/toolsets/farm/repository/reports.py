@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, DateTime, Subquery, Table, cast, func, literal_column, select
+from sqlalchemy import ColumnElement, FromClause, Table, any_, func, literal_column, select, true
 
 from toolbarn import Call
-from toolbarn.toolsets.farm.access import Site, roles_on, within
-from toolbarn.toolsets.farm.models import BATCHES, CROPS, FINISHED, PROPERTIES, ZONES, Status
+from toolbarn.toolsets.farm.access import Site, roles_on
+from toolbarn.toolsets.farm.ids import id_array
+from toolbarn.toolsets.farm.models import BATCHES, CROPS, FINISHED, PROPERTIES, ZONES
 from toolbarn.toolsets.farm.repository import rows
 from toolbarn.toolsets.farm.repository.batches import Selection
 from toolbarn.toolsets.farm.repository.rows import Query
@@ -15,11 +16,15 @@ from toolbarn.toolsets.farm.views import Group, Grouping, Metric, PropertyMetric
 
 Columns = dict[str, ColumnElement[Any]]
 
-NAMED_GROUPS: dict[Grouping, tuple[ColumnElement[Any], Table]] = {
-    "property": (BATCHES.c.property_id, PROPERTIES),
-    "crop": (BATCHES.c.crop_id, CROPS),
-    "zone": (BATCHES.c.zone_id, ZONES),
+GROWING = BATCHES.c.status.not_in(FINISHED)
+KEYS: dict[Grouping, ColumnElement[Any]] = {
+    "property": BATCHES.c.property_id,
+    "crop": BATCHES.c.crop_id,
+    "status": BATCHES.c.status,
+    "zone": BATCHES.c.zone_id,
+    "month": BATCHES.c.start_day,
 }
+NAMES: dict[Grouping, Table] = {"property": PROPERTIES, "crop": CROPS, "zone": ZONES}
 
 
 def compare(call: Call, selection: Selection, metrics: Sequence[Metric]) -> list[PropertyMetrics]:
@@ -41,65 +46,63 @@ def stats(call: Call, site: Site) -> Stats | None:
 
 
 def aggregate(call: Call, selection: Selection, by: Grouping) -> list[Group]:
-    if by in NAMED_GROUPS:
-        key, table = NAMED_GROUPS[by]
-        sums = _sums(selection, key)
-        query = (
-            select(sums.c.key, table.c.name)
-            .outerjoin_from(sums, table, table.c.id == sums.c.key)
-            .order_by(*rows.by_name(table))
-        )
-    elif by == "status":
-        sums = _sums(selection, BATCHES.c.status)
-        query = select(sums.c.key, sums.c.key.label("name"))
+    key = KEYS[by]
+    sums = select(key.label("key"), *_sums()).where(selection.condition).group_by(key).subquery()
+    if by in NAMES:
+        table = NAMES[by]
+        named = select(sums.c.key, table.c.name).outerjoin_from(sums, table, table.c.id == sums.c.key)
+        query = named.order_by(*rows.by_name(table))
+    elif by == "month":
+        # Summed by day first, so that a date is formatted once a day and not once a batch.
+        month = func.to_char(sums.c.key, "YYYY-MM").label("key")
+        totals = (func.sum(column).label(column.name) for column in sums.c if column is not sums.c.key)
+        sums = select(month, *totals).group_by(literal_column("1")).subquery()
+        query = select(sums.c.key, sums.c.key.label("name")).order_by(sums.c.key)
     else:
-        sums = _sums(selection, func.date_trunc(literal_column("'month'"), cast(BATCHES.c.start_day, DateTime)))
-        month = func.to_char(sums.c.key, "YYYY-MM")
-        query = select(month.label("key"), month.label("name")).order_by(sums.c.key)
+        query = select(sums.c.key, sums.c.key.label("name")).order_by(sums.c.key)
     query = query.add_columns(*_pick(_metrics(sums), Totals.model_fields))
-    groups = [Group.model_validate(row) for row in rows.fetch(call, query)]
-    return sorted(groups, key=lambda group: get_args(Status).index(group.key)) if by == "status" else groups
+    return [Group.model_validate(row) for row in rows.fetch(call, query)]
 
 
 def _by_property(selection: Selection, names: Sequence[Metric]) -> Query:
-    sums = _sums(selection, BATCHES.c.property_id)
+    """Property by property, since reading each one's stretch of the index is faster than grouping them all."""
     room = (
-        select(ZONES.c.property_id, func.sum(ZONES.c.capacity).label("trays"))
-        .where(within(ZONES.c.property_id, selection.property_ids), ZONES.c.is_active)
-        .group_by(ZONES.c.property_id)
-        .subquery()
+        select(func.sum(ZONES.c.capacity).label("trays"), func.array_agg(ZONES.c.id).label("zone_ids"))
+        .where(ZONES.c.property_id == PROPERTIES.c.id, ZONES.c.is_active)
+        .lateral()
+    )
+    placed = func.sum(BATCHES.c.quantity).filter(GROWING, BATCHES.c.zone_id == any_(room.c.zone_ids))
+    sums = (
+        select(*_sums(), placed.label("placed_trays"))
+        .where(BATCHES.c.property_id == PROPERTIES.c.id, *selection.filters)
+        .lateral()
     )
     utilization = rows.rounded(func.coalesce(sums.c.placed_trays, 0) / room.c.trays)
     return (
         select(PROPERTIES.c.id, PROPERTIES.c.name, *_pick(_metrics(sums) | {"zone_utilization": utilization}, names))
-        .outerjoin_from(PROPERTIES, sums, sums.c.key == PROPERTIES.c.id)
-        .outerjoin(room, room.c.property_id == PROPERTIES.c.id)
-        .where(within(PROPERTIES.c.id, selection.property_ids))
+        .select_from(PROPERTIES.join(room, true()).join(sums, true()))
+        .where(PROPERTIES.c.id == any_(id_array(selection.property_ids)))
     )
 
 
-def _sums(selection: Selection, key: ColumnElement[Any]) -> Subquery:
+def _sums() -> list[ColumnElement[Any]]:
     """Postgres computes only those that the outer query uses."""
-    growing, trays = BATCHES.c.status.not_in(FINISHED), func.sum(BATCHES.c.quantity)
-    open_zones = select(ZONES.c.id).where(within(ZONES.c.property_id, selection.property_ids), ZONES.c.is_active)
-    sums = select(
-        key.label("key"),
+    trays = func.sum(BATCHES.c.quantity)
+    return [
         func.count().label("batches"),
-        func.count().filter(growing).label("growing"),
+        func.count().filter(GROWING).label("growing"),
         func.count().filter(BATCHES.c.status == "cancelled").label("cancelled"),
         trays.label("trays"),
         trays.filter(BATCHES.c.harvested_grams.is_not(None)).label("harvested_trays"),
-        trays.filter(growing, BATCHES.c.zone_id.in_(open_zones)).label("placed_trays"),
         func.sum(BATCHES.c.harvested_grams).label("grams"),
-    )
-    return sums.where(selection.condition).group_by(key).subquery()
+    ]
 
 
-def _metrics(sums: Subquery) -> Columns:
+def _metrics(sums: FromClause) -> Columns:
     return {
-        "batch_count": func.coalesce(sums.c.batches, 0),
-        "active_batch_count": func.coalesce(sums.c.growing, 0),
-        "cancelled_batch_count": func.coalesce(sums.c.cancelled, 0),
+        "batch_count": sums.c.batches,
+        "active_batch_count": sums.c.growing,
+        "cancelled_batch_count": sums.c.cancelled,
         "tray_count": rows.rounded(func.coalesce(sums.c.trays, 0)),
         "harvest_grams": rows.rounded(func.coalesce(sums.c.grams, 0)),
         "yield_per_tray": rows.rounded(sums.c.grams / sums.c.harvested_trays),

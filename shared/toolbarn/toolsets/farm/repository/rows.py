@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Double, Numeric, Select, Table, cast, func, insert, select, update
+from sqlalchemy import ColumnElement, Double, Select, Table, func, insert, select, update
 
 from toolbarn import Call
 
@@ -48,7 +48,8 @@ def count(table: Any, *conditions: ColumnElement[bool]) -> ColumnElement[int]:
 
 
 def rounded(number: ColumnElement[Any]) -> ColumnElement[float]:
-    return cast(func.round(cast(number, Numeric), 4), Double)
+    """To four decimals."""
+    return func.round(number * 10_000, type_=Double) / 10_000
 
 
 def by_name(table: Table) -> tuple[ColumnElement[Any], ...]:

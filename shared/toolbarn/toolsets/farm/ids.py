@@ -1,0 +1,27 @@
+"""Ids are text to callers and uuid to Postgres, which compares and groups those far faster."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import ColumnElement, TypeDecorator, Uuid, cast, literal
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.types import NullType
+
+WELL_FORMED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+NO_RECORD = "00000000-0000-0000-0000-000000000000"
+
+
+class RecordId(TypeDecorator[str]):
+    """Text that cannot be an id matches no row, like any other unknown id, instead of failing the statement."""
+
+    impl = Uuid(as_uuid=False)
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value if value is None or WELL_FORMED.fullmatch(value) else NO_RECORD
+
+
+def id_array(ids: Iterable[str]) -> ColumnElement[Any]:
+    """One bound value, written here because pg8000 takes milliseconds to escape a thousand ids."""
+    return cast(literal("{" + ",".join(filter(WELL_FORMED.fullmatch, ids)) + "}", NullType()), ARRAY(Uuid))
