@@ -1,13 +1,11 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
-import pytest
-
-
-@pytest.fixture
-def toolsets():
-    return ["farm"]
-
+from tests.support.command import serving
+from tests.support.function import SECRET, token
 
 SAMPLES = Path(__file__).parents[3] / "samples" / "farm"
 FIRST = ["create_property", "create_crop_type", "create_farm_zone", "create_production_batch"]
@@ -27,3 +25,20 @@ def test_every_tool_has_a_sample_that_works(tools):
         assert sample["name"] == name
         result = grower.call(name, **sample["arguments"])
         ids |= {f"<{kind}_id>": result[kind]["id"] for kind in ("property", "crop", "zone", "batch") if kind in result}
+
+
+def test_descriptions_and_input_schemas_average_under_2_kb(tools):
+    sizes = [len(tool.description) + len(json.dumps(tool.input_schema)) for tool in tools.list_tools()]
+    assert sum(sizes) / len(sizes) < 2000
+
+
+def test_the_scenario_runs_two_sites_from_sowing_to_comparison(database_url):
+    with serving(DATABASE_URL=database_url, MCP_JWT_SECRET=SECRET, TOOLBARN_TOOLSETS="farm") as server:
+        origin, scopes = server.url.removesuffix("/mcp"), ["farm:read", "farm:write"]
+        tokens = token("olive", scopes, ["manager"], origin), token("emil", scopes, [], origin)
+        settings = os.environ | dict(zip(["OWNER_TOKEN", "EMPLOYEE_TOKEN"], tokens, strict=True))
+        command = [sys.executable, SAMPLES / "scenario.py", server.url]
+        done = subprocess.run(command, env=settings, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout in (SAMPLES.parents[1] / "docs" / "farm.md").read_text()
+    assert "Riverside: 2 batches, 18 trays, 4920 g, 410 g a tray, 15% full" in done.stdout

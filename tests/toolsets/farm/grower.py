@@ -1,0 +1,53 @@
+"""A signed-in user, with short ways to make what a test needs. Each returns the new record's id."""
+
+from tests.support.database import sql
+
+DOMAIN_TABLES = ("property", "lineage", "grant", "context", "crop", "zone", "batch")
+UNKNOWN = "0b5c1d4e-0000-4000-8000-000000000000"
+
+
+class Grower:
+    def __init__(self, tools, user, **token):
+        self.id = user
+        client = tools.as_user(user, **token)
+        self.call, self.error, self.attempt = client.call, client.error, client.attempt
+
+    def property(self, name="Site", parent=None):
+        return self.call("create_property", name=name, parentId=parent)["property"]["id"]
+
+    def crop(self, site, name="Pea"):
+        return self.call("create_crop_type", property_id=site, name=name, daysToHarvest=10)["crop"]["id"]
+
+    def zone(self, site, name="Rack", capacity=40):
+        return self.call("create_farm_zone", property_id=site, name=name, type="light", capacity=capacity)["zone"]["id"]
+
+    def batch(self, site, crop, quantity=10, start="2027-01-05", zone=None, **changes):
+        sent = {"property_id": site, "cropId": crop, "quantity": quantity, "startDate": start, "initialZoneId": zone}
+        batch = self.call("create_production_batch", **sent)["batch"]["id"]
+        if changes:
+            self.call("update_production_batch", batchId=batch, **changes)
+        return batch
+
+    def grant(self, user, site, role):
+        return self.call("update_user_property_permissions", **grant(user, site, role))["permissions"]
+
+    def role(self, site, user=None):
+        return self.call("get_user_property_permissions", property_id=site, userId=user)["permissions"]["role"]
+
+
+def grant(user, site, role):
+    return {"userId": user, "property_id": site, "permissions": {"role": role}}
+
+
+def move(site, parent):
+    return {"property_id": site, "updates": {"parentId": parent}}
+
+
+def names(records):
+    return [record["name"] for record in records]
+
+
+def stored(url):
+    """Every row that the farm keeps, apart from its users."""
+    rows = " UNION ALL ".join(f"SELECT '{table}', t::text FROM farm_{table} t" for table in DOMAIN_TABLES)
+    return sorted(sql(url, rows))
