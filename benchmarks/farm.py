@@ -24,7 +24,7 @@ from toolbarn.toolsets.farm.views import Grouping, Metric
 
 SMALL, LARGE = 20, 1000  # properties, with 100 batches each
 LIMIT_MS = 100
-WARM_UPS, ROUNDS = 1, 11
+WARM_UPS, ROUNDS = 2, 21
 READY_FOR_QUERY = b"Z\0\0\0\5"  # ends the reply to each statement
 
 Case = tuple[str, str, str, dict[str, Any]]  # label, user, tool, arguments
@@ -170,10 +170,10 @@ def main() -> None:
     print(
         f"Postgres {version}, Python {sys.version.split()[0]}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n"
     )
-    print(f"| tool | case | median ms | fastest ms | statements at {SMALL} | at {LARGE:,} |\n{'| --- ' * 6}|")
+    print(f"| tool | case | median ms | slowest ms | statements at {SMALL} | at {LARGE:,} |\n{'| --- ' * 6}|")
     misses = []
     for (label, _, tool, _), taken, before, after in zip(calls, times, few, many, strict=True):
-        print(f"| `{tool}` | {label} | {median(taken):.0f} | {min(taken):.0f} | {before} | {after} |")
+        print(f"| `{tool}` | {label} | {median(taken):.0f} | {max(taken):.0f} | {before} | {after} |")
         if median(taken) >= LIMIT_MS or before != after:
             misses.append(f"{tool} ({label})")
     if misses:
