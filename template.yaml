@@ -368,7 +368,7 @@ Resources:
       SupportedIdentityProviders: [COGNITO]
       AllowedOAuthFlowsUserPoolClient: true
       AllowedOAuthFlows: [code]
-      AllowedOAuthScopes: !Split [",", !Join [",", [openid, email, profile, !GetAtt ResourceServer.Scopes]]]
+      AllowedOAuthScopes: !Split [",", !GetAtt ResourceServer.ClientScopes]
       CallbackURLs: !Ref CallbackUrls
       ExplicitAuthFlows: [ALLOW_USER_SRP_AUTH, ALLOW_REFRESH_TOKEN_AUTH]
       PreventUserExistenceErrors: ENABLED

@@ -46,7 +46,7 @@ def emulator(
 
     def invoke(event: Mapping[str, Any]) -> Any:
         url = f"http://127.0.0.1:{port}/2015-03-31/functions/function/invocations"
-        reply = httpx2.post(url, content=json.dumps(event), timeout=None, trust_env=False)
+        reply = http.post(url, content=json.dumps(event))
         try:
             return reply.json()
         except ValueError:
@@ -54,7 +54,8 @@ def emulator(
 
     try:
         await_listener(process, "127.0.0.1", port)
-        yield invoke
+        with httpx2.Client(timeout=None, trust_env=False) as http:
+            yield invoke
     finally:
         process.send_signal(signal.SIGINT)  # it then ends the runtime
         with suppress(subprocess.TimeoutExpired):

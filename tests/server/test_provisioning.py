@@ -11,7 +11,8 @@ import pytest
 
 from tests.support.cloudformation import answers, resource_event
 from tests.support.database import connect, sql
-from tests.support.function import ROOT
+from tests.support.function import PUBLIC_URL, ROOT
+from tests.support.issuer import http_server
 from toolbarn.db import migrations
 from toolbarn.server import provisioning
 
@@ -32,7 +33,7 @@ def send(request, seconds=600, refusals=0, **fields):
     with answers(refusals) as (response_url, received):
         runpy.run_path(str(FUNCTION))["handler"](resource_event(response_url, request, **fields), context)
     (answer,) = received
-    assert (answer["RequestId"], answer["PhysicalResourceId"]) == ("the-request", "Migration")
+    assert (answer["RequestId"], answer["PhysicalResourceId"]) == ("the-request", answer["LogicalResourceId"])
     return answer
 
 
@@ -109,3 +110,22 @@ def test_migrations_take_the_direct_host(monkeypatch):
     monkeypatch.setattr(provisioning, "migrate", lambda *_: [])
     send("Create")
     assert opened == [NEON.format("p", "")]
+
+
+def test_the_pool_gets_the_scopes_of_whatever_is_enabled(monkeypatch):
+    declared, resource = {}, f"{PUBLIC_URL}/mcp"
+
+    def cognito(request, body):
+        sent, creating = json.loads(body), request.headers["x-amz-target"].endswith(".CreateResourceServer")
+        if creating == (sent["Identifier"] in declared):
+            return 400, {"__type": "InvalidParameterException" if creating else "ResourceNotFoundException"}
+        declared[sent["Identifier"]] = [scope["ScopeName"] for scope in sent["Scopes"]]
+        return 200, {}
+
+    with http_server(cognito) as origin:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", origin)
+        for request, scopes in [("Create", ["todo:read"]), ("Update", ["todo:read", "notes:write"])]:
+            properties = {"UserPoolId": "eu-west-1_a", "Identifier": resource, "Scopes": ",".join(scopes)}
+            allowed = send(request, kind="Custom::ResourceServer", **properties)["Data"]["ClientScopes"].split(",")
+            assert allowed == ["openid", "email", "profile", *(f"{resource}/{scope}" for scope in scopes)]
+            assert declared == {resource: scopes}

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from tests.support.issuer import http_server
 
-MIGRATION = "Custom::Migration"
 
 
 @contextmanager
@@ -25,7 +24,7 @@ def answers(refusals=0):
         yield f"{origin}/answer?signature=1", received
 
 
-def resource_event(url, request, kind=MIGRATION, version=1, old_version=1, **properties):
+def resource_event(url, request, kind="Custom::Migration", version=1, old_version=1, **properties):
     function = "arn:aws:lambda:us-east-1:123456789012:function:migrate"
     event = {
         "RequestType": request,

@@ -12,6 +12,8 @@ from toolbarn.problem import SetupError
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.server.settings import configured_database_url, toolset_names
 
+OPENID_SCOPES = ("openid", "email", "profile")  # some clients ask for these unbidden
+
 Event = dict[str, Any]
 
 
@@ -57,4 +59,4 @@ def _resource_server(event: Event) -> dict[str, Any]:
         cognito.update_resource_server(**server, **declared)
     except cognito.exceptions.ResourceNotFoundException:
         cognito.create_resource_server(**server, **declared)
-    return {"Scopes": ",".join(f"{identifier}/{name}" for name in names)}
+    return {"ClientScopes": ",".join([*OPENID_SCOPES, *(f"{identifier}/{name}" for name in names)])}

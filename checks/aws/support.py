@@ -1,0 +1,45 @@
+"""SAM's build, and a bundle's functions under AWS's emulator."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, contextmanager
+
+from infra.emulator import HOST_ARCHITECTURE, TOOLS, emulator
+from tests.support.function import ROOT
+from toolbarn.local.gateway import gateway
+
+SAM = TOOLS / "sam/bin/sam"
+
+
+def run(*command, cwd=ROOT, **settings):
+    return subprocess.run(command, env=os.environ | settings, cwd=cwd, capture_output=True, text=True, timeout=600)
+
+
+def succeed(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def sam_build(folder, function, toolsets="", architecture=HOST_ARCHITECTURE):
+    command = [SAM, "build", function, "--build-dir", folder / "build"]
+    succeed(*command, TOOLBARN_TOOLSETS=toolsets, TOOLBARN_ARCHITECTURE=architecture)
+    return folder / "build" / function
+
+
+@contextmanager
+def served(bundle, settings, log=None):
+    """Yields the MCP URL of the API function behind a gateway. The emulator takes one event at a time."""
+    turn = threading.Lock()
+
+    def forward(event):
+        with turn:
+            return invoke(event)
+
+    with ExitStack() as running:
+        origin = running.enter_context(gateway(forward))
+        settings = settings | {"TOOLBARN_PUBLIC_URL": origin}
+        invoke = running.enter_context(emulator(bundle, "api.handler", settings, log or sys.stderr))
+        yield f"{origin}/mcp"
