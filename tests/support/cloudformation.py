@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from tests.support.issuer import http_server
 
 
-
 @contextmanager
 def answers(refusals=0):
     """Yields a response URL, and the list of what is put there. The first few attempts can be refused."""
