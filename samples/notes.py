@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 from sqlmodel import Field as Column
-from sqlmodel import SQLModel, col, select
+from sqlmodel import SQLModel, select
 
 from toolbarn import Call, Cursor, Effect, Id, Limit, NotFound, Toolset, page_by_cursor
 
@@ -42,7 +42,7 @@ def add_note(call: Call, text: Annotated[str, Field(description="The note.", max
 def list_notes(call: Call, limit: Limit = None, cursor: Cursor = None) -> NoteList:
     """List the user's notes, a page at a time."""
     mine = select(Note).where(Note.user_id == call.user_id)
-    page = page_by_cursor(call, mine, Note, order_by=[col(Note.id)], limit=limit, cursor=cursor)
+    page = page_by_cursor(call, mine, Note, order_by=[Note.id], limit=limit, cursor=cursor)
     return NoteList(notes=page.items, total=page.total, next_cursor=page.next_cursor)
 
 

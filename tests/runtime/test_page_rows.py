@@ -1,0 +1,70 @@
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from enum import Enum
+from typing import Annotated, Any
+from uuid import UUID, uuid4
+
+import pytest
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, create_model
+from sqlalchemy.dialects.postgresql import JSONB
+
+from toolbarn import Call, Cursor, Effect, Toolset, page_by_cursor
+
+
+class Level(Enum):
+    HARD = "hard"
+
+
+class Reversed(sa.TypeDecorator):
+    impl, cache_ok = sa.String, True
+    process_bind_param = process_result_value = lambda self, value, dialect: value[::-1]
+
+
+KINDS = {
+    "decimal": (sa.Numeric(), Decimal, Decimal("12345678901234567.50")),
+    "enum": (sa.Enum(Level, native_enum=False), Level, Level.HARD),
+    "bytes": (sa.LargeBinary(), bytes, b"\x00\xff"),
+    "interval": (sa.Interval(), timedelta, timedelta(days=1, seconds=5)),
+    "decorated": (Reversed(), str, "abc"),
+    "decimals": (sa.ARRAY(sa.Numeric()), list[Decimal], [Decimal("1.10")]),
+    "float": (sa.Float(), float, 0.1),
+    "uuid": (sa.Uuid(), UUID, uuid4()),
+    "day": (sa.Date(), date, date(2027, 1, 5)),
+    "moment": (sa.DateTime(timezone=True), datetime, datetime(2027, 1, 5, 9, 30, 0, 5, UTC)),
+    "json": (JSONB(), dict[str, Any], {"a": ["\x1e\n", 1.5, None]}),
+}
+columns = Toolset("columns")
+
+
+class Seen(BaseModel):
+    rows: list[str]
+    total: int
+    next_cursor: str | None = None
+
+
+@columns.tool(effect=Effect.READ)
+def list_newest(call: Call, kind: Annotated[str, Field(description="Of column.")], cursor: Cursor = None) -> Seen:
+    """Pages through three rows that tie in `rank`."""
+    column_type, python_type, value = KINDS[kind]
+    fields = sa.Column("id", sa.Integer, primary_key=True), sa.Column("rank", sa.Integer), sa.Column("x", column_type)
+    table = sa.Table("things", sa.MetaData(), *fields)
+    if cursor is None:
+        table.create(call.session.connection())
+        call.session.execute(table.insert(), [{"rank": 1, "x": value}] * 3)
+    item = create_model("Item", id=int, x=python_type)
+    page = page_by_cursor(call, table.select(), item, order_by=[table.c.rank], descending=True, limit=2, cursor=cursor)
+    return Seen(rows=[f"{row.id} {row.x}" for row in page.items], total=page.total, next_cursor=page.next_cursor)
+
+
+@pytest.fixture
+def toolsets():
+    return [columns]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_page_holds_the_values_that_were_stored_and_loses_no_tie(tools, kind):
+    first = tools.call("list_newest", kind=kind)
+    rest = tools.call("list_newest", kind=kind, cursor=first["next_cursor"])
+    assert first["rows"] + rest["rows"] == [f"{number} {KINDS[kind][2]}" for number in (3, 2, 1)]
+    assert (rest["total"], "next_cursor" in rest) == (3, False)
