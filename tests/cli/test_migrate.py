@@ -32,3 +32,8 @@ def test_new_migrations_follow_the_models_and_touch_no_other_tables(tmp_path, da
     assert output_of("migrate", **here) == "Applied migration notes 0002\n"
     (note,) = json.loads(output_of("call", "list_notes", **here))["notes"]
     assert (note["text"], note["tag"]) == ("Kept", None)
+
+    next(folder.glob("notes_migrations/0002*")).unlink()
+    file.write_text(sample.replace("    text: str\n", "    text: str\n    done: bool = False\n"))
+    assert "Give it a server_default" in toolbarn("migrate", "--new", "notes", "Add a flag", **here).stderr
+    assert "a migration 0002 of notes that is not the one in" in toolbarn("migrate", **here).stderr

@@ -1,6 +1,7 @@
 """toolbarn migrate"""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def _write(name: str, message: str) -> None:
     print(path)
     if any(step in path.read_text() for step in ("op.drop_table", "op.drop_column", "op.alter_column")):
         print("It drops or alters what the running code may use, and a rename loses data. Edit it.", file=sys.stderr)
+    if re.search(r"op\.add_column\((?!.*server_default).*nullable=False", path.read_text()):
+        print("A new NOT NULL column fails on a table that has rows. Give it a server_default.", file=sys.stderr)
     print("Read it, then apply it with: toolbarn migrate", file=sys.stderr)
 
 

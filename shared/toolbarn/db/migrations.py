@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from alembic import command
 from alembic.autogenerate import produce_migrations
+from alembic.autogenerate.api import AutogenContext
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import Script, ScriptDirectory
@@ -46,6 +47,7 @@ def upgrade(connection: Connection, history: History, target: str = "head") -> l
         known = _revisions(config)
         current = _context(config).get_current_revision()
         if current is not None and current not in known:
+            _refuse_if_rewritten(history, current, known)
             return []  # The database is ahead of this code, as it is during a rollback.
         command.upgrade(config, target)
     except CommandError as error:
@@ -53,25 +55,31 @@ def upgrade(connection: Connection, history: History, target: str = "head") -> l
     except DRIVER_FAILURES as error:
         cause = server_reply(error).get("M", "the connection was lost")
         raise SetupError(f"Migrating {history.owner} failed, and nothing was changed: {cause}.") from None
+    except SetupError:
+        raise
+    except Exception as error:
+        raise SetupError(f"A migration in {history.folder} failed: {type(error).__name__}: {error}") from error
     first = known.index(current) + 1 if current else 0
     last = len(known) if target == "head" else known.index(target) + 1
-    return [f"{history.owner} {revision}" for revision in known[first:last]]
+    return [f"{history.owner} {_number(revision)}" for revision in known[first:last]]
 
 
 def differences(database: Database, history: History) -> list[Any]:
     """How the models differ from what the migrations build, in Alembic's terms."""
     with _rebuilt(database, history) as config:
-        changes = produce_migrations(_context(config), SQLModel.metadata).upgrade_ops
-        return changes.as_diffs() if changes else []
+        return _differences(config)
 
 
 def write_migration(database: Database, history: History, message: str) -> Path:
     """Writes the step from the migrations so far to the models."""
-    if not differences(database, history):
-        raise SetupError(f"The migrations of {history.owner} match its models already, so there is nothing to write.")
-    history.folder.mkdir(exist_ok=True)
     with _rebuilt(database, history) as config:
-        script = command.revision(config, message, autogenerate=True, rev_id=f"{len(_revisions(config)) + 1:04}")
+        if not _differences(config):
+            raise SetupError(f"The migrations of {history.owner} match its models, so there is nothing to write.")
+        history.folder.mkdir(exist_ok=True)
+        number = f"{len(_revisions(config)) + 1:04}"
+        config.set_main_option("file_template", f"{number}_%%(slug)s")
+        # The random part tells this step from one of the same number that was applied and then written anew.
+        script = command.revision(config, message, autogenerate=True, rev_id=f"{number}_{secrets.token_hex(3)}")
     assert isinstance(script, Script)
     return Path(script.path)
 
@@ -111,13 +119,35 @@ def _context(config: Config) -> MigrationContext:
     return MigrationContext.configure(options["connection"], opts=options)
 
 
+def _differences(config: Config) -> list[Any]:
+    changes = produce_migrations(_context(config), SQLModel.metadata).upgrade_ops
+    return changes.as_diffs() if changes else []
+
+
+def _refuse_if_rewritten(history: History, applied: str, known: list[str]) -> None:
+    if _number(applied) in map(_number, known):
+        raise SetupError(
+            f"The database has a migration {_number(applied)} of {history.owner} that is not the one in "
+            f"{history.folder}. Restore the file that was applied, or start a new database (locally, a new "
+            "TOOLBARN_HOME)."
+        )
+
+
+def _number(revision: str) -> str:
+    return revision.partition("_")[0]
+
+
 def _revisions(config: Config) -> list[str]:
     """Oldest first."""
     return [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()][::-1]
 
 
-def _render_plain_type(kind: str, item: Any, _: Any) -> str | Literal[False]:
-    """SQLModel's column types are written as the SQLAlchemy types beneath, so that a migration outlives them."""
-    if kind == "type" and isinstance(item, TypeDecorator) and type(item).__module__.startswith("sqlmodel"):
-        return f"sa.{item.impl_instance!r}"
-    return False
+def _render_plain_type(kind: str, item: Any, context: AutogenContext) -> str | Literal[False]:
+    """A decorated column type is written as the type beneath, so that a migration imports no model code."""
+    if kind != "type" or not isinstance(item, TypeDecorator):
+        return False
+    plain = item.impl_instance
+    if type(plain).__module__.startswith("sqlalchemy.dialects"):
+        context.imports.add("from sqlalchemy.dialects import postgresql")
+        return f"postgresql.{plain!r}".replace("=Text()", "=sa.Text()")
+    return _render_plain_type(kind, plain, context) or f"sa.{plain!r}"
