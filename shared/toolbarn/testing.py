@@ -7,6 +7,7 @@ import copy
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, Self
+from uuid import uuid4
 
 import mcp
 import pytest
@@ -16,11 +17,10 @@ from toolbarn.db.engine import Database
 from toolbarn.local.scratch import Scratch, scratch_postgres
 from toolbarn.runtime.caller import Caller
 from toolbarn.runtime.catalog import Catalog
-from toolbarn.runtime.dispatch import Dispatcher
+from toolbarn.runtime.dispatch import Dispatcher, Outcome
 from toolbarn.runtime.mistakes import check
 from toolbarn.runtime.toolset import Toolset
-from toolbarn.server.binding import REPLY_BUDGET
-from toolbarn.server.direct import server_for
+from toolbarn.server.binding import REPLY_BUDGET, Visit, build_server
 from toolbarn.server.settings import toolset_names
 
 
@@ -29,6 +29,7 @@ class Client:
 
     def __init__(self, toolsets: Iterable[str | Toolset], database_url: str) -> None:
         self.database_url = database_url
+        self._faults: dict[str | None, str] = {}
         self._catalog = Catalog(toolsets)
         check(self._catalog)
 
@@ -61,7 +62,7 @@ class Client:
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """The result of a call that must succeed."""
         result = self.attempt(tool, **arguments)
-        assert result["success"], f"{tool} failed: {result['error']}"
+        assert result["success"], f"{tool} failed: {result['error']}\n{self._faults.get(_request_id(result), '')}"
         return result
 
     def error(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
@@ -77,9 +78,19 @@ class Client:
     def list_tools(self) -> list[mcp.Tool]:
         return self._portal.call(self._session.list_tools).tools
 
+    def _keep_fault(self, tool: str, outcome: Outcome, seconds: float) -> None:
+        """A caller is never told why a tool crashed, but its author's failing test should say."""
+        if outcome.fault:
+            self._faults[_request_id(outcome.result.data)] = outcome.fault
+
     def _connect(self, caller: Caller) -> None:
-        client = mcp.Client(server_for(caller, self._catalog, self._dispatcher))
+        server = build_server(self._catalog, self._dispatcher, lambda _: Visit(caller, str(uuid4())), self._keep_fault)
+        client = mcp.Client(server)
         self._session = self._open.enter_context(self._portal.wrap_async_context_manager(client))
+
+
+def _request_id(failure: Mapping[str, Any]) -> Any:
+    return failure["error"]["details"].get("request_id")
 
 
 @pytest.fixture(scope="session")

@@ -42,7 +42,7 @@ def test_a_failed_call_prints_its_envelope_and_exits_non_zero(database_url):
 
 def test_a_result_cannot_command_the_terminal(database_url):
     title = "é \x1b[2J \x9b \u202e"
-    printed = output_of("call", "add_task", f"title={title}", DATABASE_URL=database_url)
+    printed = output_of("call", "add_task", "--user", "ada", f"title={title}", DATABASE_URL=database_url)
     assert json.loads(printed)["task"]["title"] == title
     assert "é" in printed
     assert printed.replace("\n", "").isprintable()

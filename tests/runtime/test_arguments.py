@@ -10,7 +10,7 @@ from toolbarn import InvalidArguments
 from toolbarn.runtime.arguments import MOST_PROBLEMS, read
 from toolbarn.testing import Client
 
-ECHO = kitchen.tools[0].arguments
+ECHO = kitchen.tools[0]
 HALL = {"roomName": "Hall", "level": 2}
 
 
@@ -41,7 +41,7 @@ def client():
         ({"shelves": [json.dumps(HALL), HALL]}, {"shelves": [HALL, HALL]}),
         ({"extra": '{"camelCase": ["1", null, ""]}'}, {"extra": {"camelCase": ["1", None, ""]}}),
         ({"due": " 5 Jan 2027 ", "day": "2027-01-05T00:00:00-08:00"}, {"due": "2027-01-05", "day": "2027-01-05"}),
-        ({"moment": "2027-01-05 23:30 -0800"}, {"moment": "2027-01-05T23:30:00-08:00"}),
+        ({"moment": "2027-01-05 23:30:00 -0800"}, {"moment": "2027-01-05T23:30:00-08:00"}),
     ],
 )
 def test_what_has_one_meaning_is_accepted(client, sent, got):
@@ -82,13 +82,14 @@ def test_what_has_one_meaning_is_accepted(client, sent, got):
         ({"pageSize": 1, "page_size": 2}, "page_size", "two spellings"),
         ({"due": "03/04/2027"}, "due", "ambiguous"),
         ({"day": "2027-01-05T10:00"}, "day", "without a time"),
-        ({"moment": "2027-01-05"}, "moment", "a time too"),
+        ({"moment": "2027-01-05"}, "moment", "a time and its offset"),
+        ({"moment": "2027-01-05T09:30"}, "moment", "a time and its offset"),
         ({"uuid": "7"}, "uuid", "UUID"),
     ],
 )
 def test_the_rest_is_refused_by_name(sent, field, advice):
     with pytest.raises(InvalidArguments) as refusal:
-        read(sent, ECHO)
+        read(sent, ECHO.arguments, ECHO.is_target)
     assert list(refusal.value.details["fields"]) == [field]
     assert refusal.value.message.startswith(f"{field}: ")
     assert advice in refusal.value.message
@@ -104,10 +105,17 @@ def test_a_flood_of_bad_fields_gets_a_short_answer(client):
     assert len(error["details"]["fields"]) == MOST_PROBLEMS
 
 
-@pytest.mark.parametrize(("tool", "target"), [("move_pans", "shelf_id"), ("bin_leftovers", "label")])
+@pytest.mark.parametrize(
+    ("tool", "target"),
+    [("move_pans", "shelf_id"), ("move_pans", "pan_ids"), ("move_pans", "where"), ("bin_leftovers", "label")],
+)
 @pytest.mark.parametrize("blank", ["", " "])
 def test_a_blank_never_widens_a_change(client, tool, target, blank):
     assert "cannot be blank" in client.error(tool, **{target: blank})["details"]["fields"][target]
+
+
+def test_a_blank_inside_an_object_widens_nothing_either(client):
+    assert list(client.error("move_pans", where={"room": ""})["details"]["fields"]) == ["where.room"]
 
 
 def test_a_blank_that_picks_nothing_is_not_given(client):

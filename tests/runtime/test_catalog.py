@@ -22,7 +22,10 @@ def test_a_file_named_like_another_module_does_not_hide_it(tmp_path):
     assert sys.modules["calendar"] is calendar
 
 
-@pytest.mark.parametrize(("entry", "said"), [("tod", "no tool set tod.*farm, todo"), ("gone.py", "no file .*gone.py")])
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [("tod", "no tool set tod.*farm, todo"), ("gone.py", "no file .*gone.py"), ("./gym", "neither a module")],
+)
 def test_an_unknown_entry_is_named(entry, said):
     with pytest.raises(SetupError, match=said):
         Catalog([entry])

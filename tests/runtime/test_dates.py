@@ -43,6 +43,9 @@ def test_a_spelling_with_one_reading_comes_back_in_iso_form(sent, read):
         ("tomorrow", "relative words"),
         ("next Friday", "relative words"),
         ("5 January 2027 3pm EST", "zone names"),
+        ("2027-01-05 9:00-10:00", "range of times"),
+        ("5 Jan 2027 9am-5", "range of times"),
+        ("2027-01-05 14:00:00-15:00", "no place has this offset"),
         ("January 2027", "needs a day"),
         ("January 5", "four-digit year"),
         ("5/1/27", "four-digit year"),
@@ -59,7 +62,7 @@ def test_anything_else_is_refused_with_an_example(sent, cause):
         read_date(sent)
 
 
-@given(st.datetimes(timezones=st.none() | st.integers(-1439, 1439).map(lambda n: timezone(timedelta(minutes=n)))))
+@given(st.datetimes(timezones=st.none() | st.integers(-720, 840).map(lambda n: timezone(timedelta(minutes=n)))))
 def test_iso_is_never_altered(moment):
     for text in (moment.isoformat(), moment.date().isoformat(), moment.isoformat(timespec="minutes")):
         assert read_date(text) == text

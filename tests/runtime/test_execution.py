@@ -120,6 +120,11 @@ def test_a_failed_call_changes_nothing_and_keeps_its_key_free(tools, count_jars,
     assert count_jars() == 2
 
 
+def test_a_failing_test_says_why_the_tool_crashed(tools):
+    with pytest.raises(AssertionError, match=r"(?s)KeyError.*test_execution.py:\d+ in end"):
+        tools.call("fill_jar", ending="crash")
+
+
 def test_a_dry_run_does_the_work_and_rolls_it_back(tools, count_jars):
     assert tools.call("fill_jar", dry_run="true") == {"success": True, "id": 1, "label": "", "dry_run": True}
     assert tools.call("fill_two_jars")["dry_run"] is True

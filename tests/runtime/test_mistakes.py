@@ -8,10 +8,11 @@ from toolbarn.runtime.catalog import Catalog
 from toolbarn.runtime.mistakes import check
 
 HEADER = """
+from enum import Enum
 from typing import Annotated, Literal
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 from sqlmodel import Field as Column, SQLModel
-from toolbarn import Effect, Service, Toolset
+from toolbarn import Effect, Service, ToolError, Toolset
 own = Toolset("own")
 read, create, D = own.tool(effect=Effect.READ), own.tool(effect=Effect.CREATE), Field(description="Described.")
 class Loop(BaseModel): inner: "Loop | None" = D
@@ -35,10 +36,10 @@ numbers = itertools.count()
         ("@read\ndef go(a: Annotated[int | str, D]) -> None: 'Go.'", "Tool go: argument a: no portable schema"),
         ("@read\ndef go(a: Annotated[bytes, D]) -> None: 'Go.'", "can express bytes; use str"),
         ("@read\ndef go(a: Annotated[list, D]) -> None: 'Go.'", "can express list"),
-        ("@read\ndef go(a: Annotated[dict[str, int], D]) -> None: 'Go.'", "can express dict"),
+        ("@read\ndef go(a: Annotated[dict[str, int], D]) -> None: 'Go.'", "can express dict[str, int]"),
         ("@read\ndef go(a: Annotated[Literal[1, 2], D]) -> None: 'Go.'", "only text can be a choice"),
         ("@read\ndef go(a: Annotated[Loop, D]) -> None: 'Go.'", "Loop contains itself"),
-        ("@read\ndef go(a) -> None: 'Go.'", "Tool go: argument a: no portable schema can express Any"),
+        ("@read\ndef go(a) -> None: 'Go.'", "Tool go: argument a: it needs a type"),
         ("@read\ndef go(a: 'Missing') -> None: 'Go.'", "Tool go: its types cannot be read: name 'Missing'"),
         ("@read\ndef go(*a: Annotated[int, D]) -> None: 'Go.'", "argument a cannot be passed by name"),
         ("@read\ndef go() -> dict: 'Go.'", "Tool go: its result has no schema"),
@@ -51,6 +52,15 @@ numbers = itertools.count()
         ("@own.route('/mcp')\nasync def go(request, run): ...", "Route /mcp must start with /own/"),
         ("class Stray(SQLModel, table=True): id: int = Column(primary_key=True)", '__tablename__ = "own_stray"'),
         ("class Own_Pot(SQLModel, table=True): id: int = Column(primary_key=True)", "toolbarn migrate --new"),
+        (
+            "Level = Enum('Level', 'LOW')\nclass Own_Jar(SQLModel, table=True): at: Level = Column(primary_key=True)",
+            "column own_jar.at would be a Postgres enum",
+        ),
+        ("@read\ndef go(a: Annotated[str, D, Field(pattern='(?!x)')]) -> None: 'Go.'", "its types cannot be read"),
+        ("@read\ndef go(a: Annotated[int, D, Field(max_length=3)]) -> None: 'Go.'", "a bound that does not fit"),
+        ("@read\ndef go(a: Annotated[Literal['a'], D] = 'z') -> None: 'Go.'", "a default that its own type refuses"),
+        ("@read\ndef go() -> RootModel[list[int]]: 'Go.'", "Tool go: its result has no schema"),
+        ("class SoldOut(ToolError): ...", "Error SoldOut needs a name and a code"),
         ("Toolset('My Tools')", "cannot be named 'My Tools'"),
         ("import missing_library", "ModuleNotFoundError: No module named 'missing_library'"),
         ("del own", "holds no tool set"),

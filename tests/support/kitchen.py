@@ -57,9 +57,16 @@ def ping() -> None:
     """Takes nothing and returns nothing."""
 
 
+class Where(BaseModel):
+    room_id: Annotated[Id | None, Field(validation_alias="room", description="Which room.")] = None
+
+
 @kitchen.tool(effect=Effect.UPDATE)
 def move_pans(
-    shelf_id: Annotated[Id | None, DESCRIBED] = None, to: Annotated[Keyword | None, DESCRIBED] = None
+    shelf_id: Annotated[Id | None, DESCRIBED] = None,
+    pan_ids: Annotated[list[Id] | None, DESCRIBED] = None,
+    where: Annotated[Where | None, DESCRIBED] = None,
+    to: Annotated[Keyword | None, DESCRIBED] = None,
 ) -> None:
     """Moves one shelf's pans, or all."""
 

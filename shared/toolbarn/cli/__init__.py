@@ -1,7 +1,6 @@
 """The `toolbarn` command. Each subcommand is a module with `configure` and `run`, imported only when it is used."""
 
 import argparse
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -35,9 +34,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if words[:1] == [name]:
             import_module(f"{__name__}.{name}").configure(command)
-    options = parser.parse_args(words or ["--help"])
+    options, extra = parser.parse_known_args(words or ["--help"])
+    if options.subcommand == "call" and not any(word.startswith("-") for word in extra):
+        options.arguments += extra  # argparse drops what follows an option in the middle
+    elif extra:
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
 
-    sys.path.append(os.getcwd())  # noqa: PTH109 (a tool set may be named as a module in the current folder)
     for ending in (signal.SIGTERM, signal.SIGHUP):  # end as Ctrl-C does, so that whatever was started is stopped
         if signal.getsignal(ending) is signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import inspect
 import json
 import sys
 from contextlib import redirect_stdout
@@ -31,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
         outcome = asyncio.run(Dispatcher(database, REPLY_BUDGET).call(tool, sent, caller, str(uuid4())))
     print(_for_terminal(json.dumps(outcome.result.data, indent=2, ensure_ascii=False)))
     if outcome.result.error_name:
-        cause = f" ({outcome.fault.splitlines()[0]})" if outcome.fault else ""
+        cause = f" ({_brief(outcome.fault, inspect.getfile(tool.function))})" if outcome.fault else ""
         message = _for_terminal(outcome.result.data["error"]["message"] + cause)
         raise SetupError(f"{outcome.result.error_name}: {message}")
 
@@ -46,6 +47,12 @@ def _pairs(words: list[str]) -> dict[str, str]:
         if sent.setdefault(name, value) != value:
             raise SetupError(f'{name!r} is given twice. Write a list as JSON: key=\'["a", "b"]\'')
     return sent
+
+
+def _brief(fault: str, source: str) -> str:
+    """The exception, and the last line of the tool's own file that it passed through."""
+    first, *places = fault.splitlines()
+    return ", at ".join([first, *[place.strip() for place in places if source in place][-1:]])
 
 
 def _for_terminal(text: str) -> str:

@@ -63,7 +63,7 @@ class LocalPostgres:
         major = int((data / "PG_VERSION").read_text()) if data.exists() else None
         binaries = find_binaries(major, copy_to=place)
         if major is None:
-            _create_cluster(binaries, data)
+            _create_cluster(binaries, data, durable="fsync=off" not in self._options)
         self._await_shutdown(data)
         self._prepare_sockets()
         settings = ["listen_addresses=", f"unix_socket_directories={self._sockets}", *self._options]
@@ -129,14 +129,14 @@ def _status(data: Path) -> str | None:
         return None
 
 
-def _create_cluster(binaries: Path, data: Path) -> None:
+def _create_cluster(binaries: Path, data: Path, *, durable: bool) -> None:
     """Made under another name, so that an interrupted first start leaves nothing half-made."""
     draft = data.with_name("data.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
     give_to_account(draft)
     options = ["--username=postgres", "--encoding=UTF8", "--locale=C", "--auth-local=trust", "--no-instructions"]
-    _run([binaries / "initdb", "-D", draft, *options, "--auth-host=scram-sha-256"])
+    _run([binaries / "initdb", "-D", draft, *options, "--auth-host=scram-sha-256", *([] if durable else ["--no-sync"])])
     setup = f"CREATE ROLE {OWNER} LOGIN CREATEDB\nCREATE DATABASE {OWNER} OWNER {OWNER}\n"
     _run([binaries / "postgres", "--single", "-D", draft, "--exit_on_error=on", "postgres"], setup)
     draft.rename(data)

@@ -1,6 +1,6 @@
 """Turns arguments, as models really send them, into the declared types. Never drops or guesses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -18,9 +18,11 @@ LONGEST_NAME = 64
 FREE_TEXT = (Kind.TEXT, Kind.NON_BLANK)
 
 
-def read(sent: Mapping[str, Any], declared: Mapping[str, Argument], targets: Collection[str] = ()) -> dict[str, Any]:
-    """The arguments that were given, by published name. `targets` pick what a change applies to."""
-    reader = _Reader(targets)
+def read(
+    sent: Mapping[str, Any], declared: Mapping[str, Argument], is_target: Callable[[Argument], bool]
+) -> dict[str, Any]:
+    """The arguments that were given, by published name. A target picks what is changed, and is never blank."""
+    reader = _Reader(is_target)
     given = {}
     for name, value in reader.read_object(sent, declared, "").items():
         try:
@@ -35,8 +37,8 @@ def read(sent: Mapping[str, Any], declared: Mapping[str, Argument], targets: Col
 class _Reader:
     """Goes on past a bad value, so that one error can name them all."""
 
-    def __init__(self, targets: Collection[str]) -> None:
-        self.targets = targets
+    def __init__(self, is_target: Callable[[Argument], bool]) -> None:
+        self.is_target = is_target
         self.problems: dict[str, str] = {}
 
     def read_object(self, sent: Mapping[str, Any], declared: Mapping[str, Argument], prefix: str) -> dict[str, Any]:
@@ -47,7 +49,7 @@ class _Reader:
                 continue
             argument, path = declared[name], prefix + name
             try:
-                if self._is_given(value, argument, path):
+                if self._is_given(value, argument):
                     value = self._read_value(value, argument.shape, path)
                     if given.setdefault(name, value) != value:
                         raise ValueError("it was sent under two spellings that disagree; send it once")
@@ -65,7 +67,7 @@ class _Reader:
             path = name + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in found["loc"])
             self._report(path, found["msg"].removeprefix("Value error, "))
 
-    def _is_given(self, value: Any, argument: Argument, path: str) -> bool:
+    def _is_given(self, value: Any, argument: Argument) -> bool:
         if not isinstance(value, str):
             return value is not None
         kind, word = argument.shape.kind, value.strip().lower()
@@ -76,7 +78,7 @@ class _Reader:
         else:
             is_choice = word in argument.shape.choices
             blank = not word or (word == "null" and not is_choice and not argument.info.is_required())
-        if (blank or not word) and path in self.targets:
+        if (blank or not word) and self.is_target(argument):
             raise ValueError("it picks what is changed, so it cannot be blank; give a value or leave it out")
         return not blank
 

@@ -61,7 +61,7 @@ def load(entry: str) -> list[Toolset]:
         raise SetupError(f"Tool set {entry} cannot be imported: {type(error).__name__}: {error}{place}") from error
     if toolsets := [value for value in vars(module).values() if isinstance(value, Toolset)]:
         return toolsets
-    raise SetupError(f'{entry} holds no tool set. It needs a line such as: notes = Toolset("notes")')
+    raise SetupError(f'{entry} holds no tool set. It must declare or import one, such as notes = Toolset("notes")')
 
 
 def bundled_names() -> list[str]:
@@ -76,21 +76,17 @@ def history_of(toolset: Toolset) -> History:
     """A package named after its tool set keeps them in `migrations/`; a single file, in `NAME_migrations/`."""
     folder = source_of(toolset).parent
     in_package = folder.name == toolset.name and (folder / "__init__.py").exists()
-    tables = frozenset(name for name in tables_of(toolset) if name.startswith(f"{toolset.name}_"))
+    tables = frozenset(filter(toolset.owns, SQLModel.metadata.tables))
     return History(toolset.name, folder / ("migrations" if in_package else f"{toolset.name}_migrations"), tables)
-
-
-def tables_of(toolset: Toolset) -> set[str]:
-    """Those whose models are declared in the tool set's file, or in the package that is named after it."""
-    package = sys.modules[toolset.module].__package__ or ""
-    home = package if package.rpartition(".")[2] == toolset.name else toolset.module
-    models = (mapper.class_ for mapper in SQLModel._sa_registry.mappers)
-    return {model.__tablename__ for model in models if f"{model.__module__}.".startswith(f"{home}.")}
 
 
 def _import_name(name: str) -> ModuleType:
     if name in bundled_names():
         return importlib.import_module(f"toolbarn.toolsets.{name}")
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise SetupError(f"{name} is neither a module's name nor a .py file. Name a package as you would import it.")
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:

@@ -57,7 +57,11 @@ def _read_time(clock: re.Match[str]) -> time:
         if not 1 <= hour <= 12:
             raise ValueError
         hour = hour % 12 + (12 if clock["half"] == "p" else 0)
+    if clock["sign"] == "-" and not (clock["utc"] or clock["second"] or clock[0].startswith("t")):
+        raise _Unclear("this may be a range of times or an offset")
     offset = timedelta(hours=int(clock["offset_hours"] or 0), minutes=int(clock["offset_minutes"] or 0))
+    if offset > timedelta(hours=14):
+        raise _Unclear("no place has this offset")
     zone = timezone(-offset if clock["sign"] == "-" else offset) if clock["utc"] or clock["sign"] else None
     microsecond = int((clock["fraction"] or "").ljust(6, "0"))
     return time(hour, int(clock["minute"] or 0), int(clock["second"] or 0), microsecond, zone)

@@ -17,7 +17,14 @@ from toolbarn.db.transaction import Transaction, transaction
 from toolbarn.runtime import arguments, faults
 from toolbarn.runtime.call import Call
 from toolbarn.runtime.caller import ACT_AS, Caller, is_identifier
-from toolbarn.runtime.errors import InvalidArguments, NotAuthorized, ToolError
+from toolbarn.runtime.errors import (
+    DatabaseError,
+    InternalError,
+    InvalidArguments,
+    NotAuthorized,
+    ToolError,
+    UpstreamError,
+)
 from toolbarn.runtime.execution import Execution
 from toolbarn.runtime.json_text import leaves
 from toolbarn.runtime.results import Result
@@ -50,12 +57,12 @@ class Dispatcher:
         try:
             if tool.scope not in caller.scopes:
                 raise missing_scope(tool)
-            given = arguments.read(sent, tool.arguments, tool.targets)
+            given = arguments.read(sent, tool.arguments, tool.is_target)
             user_id = _acting_user(caller, given.get("user_id")) if tool.act_as else user_id
             repeatable = repeatable or "idempotency_key" in given
             return Outcome(await self._execute(tool, given, caller, user_id), user_id)
         except ToolError as error:
-            if error.code < 5000:
+            if not isinstance(error, DatabaseError | UpstreamError) and error.name != InternalError.name:
                 return Outcome(Result.failure(error), user_id)
             told, fault = error, _describe(error, sent)
         except Exception as error:

@@ -3,12 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from toolbarn.problem import SetupError
+
 
 class ToolError(Exception):
     """Raise a subclass to fail a call and roll it back. A tool set's own subclass sets `name` and `code`."""
 
     name: ClassVar[str] = "INTERNAL_ERROR"
     code: ClassVar[int] = 5000
+
+    def __init_subclass__(cls) -> None:
+        if ToolError in cls.__bases__ and not {"name", "code"} <= vars(cls).keys():
+            raise SetupError(f'Error {cls.__name__} needs a name and a code, such as name = "SOLD_OUT", code = 4100.')
 
     def __init__(self, message: str, *, details: Mapping[str, Any] | None = None, retryable: bool = False) -> None:
         super().__init__(message)
@@ -56,6 +62,9 @@ class Conflict(ToolError):
 
 class InternalError(ToolError):
     """A fault in the server. `details.request_id` finds it in the log."""
+
+    name = ToolError.name
+    code = ToolError.code
 
 
 class DatabaseError(ToolError):

@@ -10,7 +10,8 @@ from toolbarn.db.failures import DRIVER_FAILURES, OutcomeUnknown, OutOfTime, Unr
 from toolbarn.runtime.errors import Conflict, DatabaseError, InternalError, InvalidArguments, ToolError
 
 SCHEMA_BEHIND = ("42P01", "42703")  # no such table, no such column
-CLASHES = ("23505", "23503", "23P01")  # unique, foreign key, exclusion
+CLASHES = ("23505", "23P01")  # unique, exclusion
+REFERENCES = ("23503", "23001")  # foreign key, restrict
 PASSING = ("08", "25P03", "40", "53", "55P03", "57", "58")  # connection, idle, deadlock, resources, lock, timeout, I/O
 
 
@@ -54,7 +55,9 @@ def _explain_reply(error: Exception) -> ToolError | None:
     if state in SCHEMA_BEHIND:
         return DatabaseError("The database's schema is behind this server. The operator must run `toolbarn migrate`.")
     if state in CLASHES:
-        return Conflict("This clashes with a record that exists, or that was just removed. Read again and adjust.")
+        return Conflict("This clashes with a record that exists. Read again and adjust.")
+    if state in REFERENCES:
+        return Conflict("This refers to a record that does not exist, or removes one that others still refer to.")
     if state.startswith(("22", "54")) and state != "22012":
         return InvalidArguments({"arguments": "a value is too long, out of range or malformed for the database"})
     if state.startswith(PASSING) or (not state and "failed transaction" not in str(error)):

@@ -2,18 +2,25 @@
 
 import inspect
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from pydantic import BaseModel, PydanticUserError
+from annotated_types import Ge, Gt, Le, Lt, MaxLen, MinLen
+from pydantic import BaseModel, PydanticUserError, RootModel, ValidationError
+from pydantic_core import PydanticUndefined, SchemaError
+from sqlalchemy import Enum
+from sqlmodel import SQLModel
 
 from toolbarn.problem import SetupError
-from toolbarn.runtime.catalog import Catalog, history_of, source_of, tables_of
+from toolbarn.runtime.catalog import Catalog, history_of
 from toolbarn.runtime.scalars import fold
 from toolbarn.runtime.shapes import Argument, UnportableType
 from toolbarn.runtime.tool import Tool
 from toolbarn.runtime.toolset import Toolset
+from toolbarn.runtime.types import Kind
 
+BOUNDS_OF_SIZE, BOUNDS_OF_VALUE = (MinLen, MaxLen), (Ge, Gt, Le, Lt)
 RESERVED_RESULTS = {"success", "error", "dry_run"}
 
 
@@ -28,10 +35,26 @@ def check(catalog: Catalog, *, migrations: bool = True) -> None:
 
 def _in_toolset(toolset: Toolset, migrations: bool) -> Iterator[str]:
     history = history_of(toolset)
-    for table in sorted(tables_of(toolset) - history.tables):
-        yield f'table {table} lacks its prefix. Set __tablename__ = "{toolset.name}_{table}".'
+    for table in sorted(_tables_declared_with(toolset)):
+        if not any(table.startswith(f"{name}_") for name in Toolset.declared):
+            yield f'table {table} lacks its prefix. Set __tablename__ = "{toolset.name}_{table}".'
+    for column in (column for table in sorted(history.tables) for column in SQLModel.metadata.tables[table].c):
+        kind = column.type
+        if isinstance(kind, Enum) and kind.native_enum and not toolset.owns(kind.name or ""):
+            yield (
+                f"column {column} would be a Postgres enum, whose name is shared and which Alembic cannot change. "
+                "Store it as text: Field(sa_type=sqlalchemy.Enum(TheEnum, native_enum=False, length=64))."
+            )
     if migrations and history.tables and not any(history.folder.glob("*.py")):
-        yield f'its tables have no migration. Run: toolbarn migrate --new {source_of(toolset)} "Create the tables"'
+        yield f'{history.folder} holds no migration. Run: toolbarn migrate --new {toolset.name} "Create the tables"'
+
+
+def _tables_declared_with(toolset: Toolset) -> set[str]:
+    """Those whose models stand in the tool set's file, or in the package that is named after it."""
+    package = sys.modules[toolset.module].__package__ or ""
+    home = package if package.rpartition(".")[2] == toolset.name else toolset.module
+    models = (mapper.class_ for mapper in SQLModel._sa_registry.mappers)
+    return {model.__tablename__ for model in models if f"{model.__module__}.".startswith(f"{home}.")}
 
 
 def _in_tool(tool: Tool) -> Iterator[str]:
@@ -44,18 +67,18 @@ def _in_tool(tool: Tool) -> Iterator[str]:
             yield f"argument {parameter.name} cannot be passed by name. Give each argument a plain parameter."
     if tool.dry_run_default is not None and not tool.writes:
         yield "it only reads, so a dry run means nothing. Remove dry_run."
-    try:
-        yield from _in_parameters(tool)
-        yield from _in_result(tool)
-    except UnportableType as error:
-        yield f"argument {error}."
-    except (NameError, PydanticUserError) as error:
-        yield f"its types cannot be read: {str(error).splitlines()[0]}"
+    for find in (_in_parameters, _in_result):
+        try:
+            yield from find(tool)
+        except UnportableType as error:
+            yield f"argument {error}."
+        except (NameError, PydanticUserError, SchemaError) as error:
+            yield f"its types cannot be read: {' '.join(str(error).split())[:300]}"
 
 
 def _in_parameters(tool: Tool) -> Iterator[str]:
     own = tool.parameters.published
-    yield from _undescribed(own, "")
+    yield from _in_arguments(own, "")
     for name, count in Counter(map(fold, [*own, *tool.runtime_arguments])).items():
         if count > 1:
             spelled = next(argument for argument in own if fold(argument) == name)
@@ -66,19 +89,35 @@ def _in_parameters(tool: Tool) -> Iterator[str]:
         yield "it declares a service, so it must be `async def`."
 
 
-def _undescribed(arguments: Mapping[str, Argument], prefix: str) -> Iterator[str]:
+def _in_arguments(arguments: Mapping[str, Argument], prefix: str) -> Iterator[str]:
     for name, argument in arguments.items():
         if not argument.description:
             yield f'argument {prefix}{name} has no description. Write Annotated[…, Field(description="…")].'
         shape = argument.shape
+        misfits = BOUNDS_OF_SIZE if shape.kind in (Kind.INTEGER, Kind.NUMBER) else BOUNDS_OF_VALUE
+        if shape.kind not in (Kind.DAY, Kind.MOMENT) and any(isinstance(item, misfits) for item in shape.constraints):
+            yield f"argument {prefix}{name} has a bound that does not fit. Numbers take ge and le; others max_length."
+        elif not _default_is_valid(argument):
+            yield f"argument {prefix}{name} has a default that its own type refuses. Correct one or the other."
         while shape.item:
             shape = shape.item
-        yield from _undescribed(shape.fields, f"{prefix}{name}.")
+        yield from _in_arguments(shape.fields, f"{prefix}{name}.")
+
+
+def _default_is_valid(argument: Argument) -> bool:
+    validator, default = argument.validator, argument.info.default  # building it finds a bad pattern too
+    try:
+        if default is not None and default is not PydanticUndefined:
+            validator.validate_python(default)
+    except ValidationError:
+        return False
+    return True
 
 
 def _in_result(tool: Tool) -> Iterator[str]:
-    if tool.result is not None and not (isinstance(tool.result, type) and issubclass(tool.result, BaseModel)):
-        yield "its result has no schema. Annotate it to return a pydantic model, or None."
+    is_model = isinstance(tool.result, type) and issubclass(tool.result, BaseModel)
+    if tool.result is not None and (not is_model or issubclass(tool.result, RootModel)):
+        yield "its result has no schema. Annotate it to return a pydantic model with fields, or None."
         return
     fields = tool.result.model_json_schema(mode="serialization").get("properties", {}) if tool.result else {}
     for name in sorted(RESERVED_RESULTS & fields.keys()):

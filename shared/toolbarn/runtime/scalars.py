@@ -52,8 +52,8 @@ def _day(value: Any) -> str:
 
 def _moment(value: Any) -> str:
     moment = read_date(_keyword(value))
-    if "T" not in moment:
-        raise ValueError("send a time too, such as 2027-01-05T09:30:00-08:00")
+    if datetime.fromisoformat(moment).tzinfo is None:
+        raise ValueError("send a time and its offset too, such as 2027-01-05T09:30:00-08:00")
     return moment
 
 

@@ -14,7 +14,7 @@ JSON_TYPES = {Kind.INTEGER: "integer", Kind.NUMBER: "number", Kind.BOOLEAN: "boo
 FORMATS = {
     Kind.DATE: "ISO 8601 date, optionally with time and offset.",
     Kind.DAY: "Date as YYYY-MM-DD.",
-    Kind.MOMENT: "ISO 8601 date and time.",
+    Kind.MOMENT: "ISO 8601 date, time and offset.",
     Kind.FREE_FORM: "A JSON object, as text.",
 }
 BOUNDS = {

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from uuid import UUID
 
 from annotated_types import GroupedMetadata
-from pydantic import BaseModel, JsonValue, TypeAdapter
+from pydantic import BaseModel, JsonValue, RootModel, TypeAdapter
 from pydantic.fields import FieldInfo
 
 from toolbarn.runtime.types import Kind
@@ -41,8 +41,13 @@ class Shape:
     item: "Shape | None" = None
     fields: Mapping[str, "Argument"] = field(default_factory=dict)
 
+    @property
+    def holds_an_id(self) -> bool:
+        inner = [self.item] if self.item else [argument.shape for argument in self.fields.values()]
+        return self.kind is Kind.ID or any(shape.holds_an_id for shape in inner)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Argument:
     """A tool's parameter, or a field of an object inside one."""
 
@@ -68,7 +73,10 @@ def read_arguments(declared: Mapping[str, FieldInfo], parents: tuple[type, ...] 
             shape = _read_shape(info.annotation, info.metadata, parents)
         except UnportableType as error:
             raise UnportableType(f"{name}: {error}") from None
-        arguments[info.alias or name] = Argument(name, info, shape)
+        published = info.validation_alias or info.alias or name
+        if not isinstance(published, str):
+            raise UnportableType(f"{name}: a schema has one name for a field; use a plain alias")
+        arguments[published] = Argument(name, info, shape)
     return arguments
 
 
@@ -91,12 +99,15 @@ def _read_shape(annotation: Any, metadata: list[Any], parents: tuple[type, ...])
         return Shape(Kind.LIST, item=_read_shape(parameters[0], [], parents), **common)
     if origin is dict and parameters in ((), (str, Any), (str, JsonValue), (str, object)):
         return Shape(Kind.FREE_FORM, **common)
-    if isinstance(origin, type) and issubclass(origin, BaseModel):
+    if isinstance(origin, type) and issubclass(origin, BaseModel) and not issubclass(origin, RootModel):
         if origin in parents:
             raise UnportableType(f"{origin.__name__} contains itself; use a flat list with parent ids")
         return Shape(Kind.OBJECT, fields=read_arguments(origin.model_fields, (*parents, origin)), **common)
+    if annotation is Any:
+        raise UnportableType("it needs a type; for the call itself, write `call: Call`")
     raise UnportableType(
-        f"no portable schema can express {getattr(annotation, '__name__', annotation)}; use str, int, float, bool, "
+        f"no portable schema can express {annotation if parameters else getattr(origin, '__name__', origin)}; "
+        "use str, int, float, bool, "
         "a date, a Literal or Enum of text, list[...], a pydantic model, or dict[str, Any] for a free-form object"
     )
 

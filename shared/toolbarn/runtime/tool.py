@@ -115,13 +115,11 @@ class Tool:
     def arguments(self) -> dict[str, Argument]:
         return self.parameters.published | self.runtime_arguments
 
-    @cached_property
-    def targets(self) -> set[str]:
-        """The arguments that pick which existing data is changed, where a blank must not mean "not given"."""
-        kinds = {name: argument.shape.kind for name, argument in self.parameters.published.items()}
+    def is_target(self, argument: Argument) -> bool:
+        """Whether it picks which existing data is changed, so that a blank must not mean "not given"."""
         if self.effect is Effect.DELETE:
-            return {name for name, kind in kinds.items() if kind is not Kind.BOOLEAN}
-        return {name for name, kind in kinds.items() if kind is Kind.ID and self.effect is Effect.UPDATE}
+            return argument.shape.kind is not Kind.BOOLEAN and argument not in self.runtime_arguments.values()
+        return self.effect is Effect.UPDATE and argument.shape.holds_an_id
 
     @cached_property
     def result(self) -> type[BaseModel] | None:

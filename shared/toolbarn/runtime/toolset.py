@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from toolbarn.problem import SetupError
 from toolbarn.runtime.errors import ToolError
@@ -21,9 +21,12 @@ class Toolset:
     With `act_as`, every tool takes an optional `user_id`, with which a trusted backend acts for a user.
     """
 
+    declared: ClassVar[set[str]] = set()  # every name so far, to tell notes_old_entry of `notes_old` from `notes`
+
     def __init__(self, name: str, *, act_as: bool = False) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name) or name == RUNTIME:
             raise SetupError(f"A tool set cannot be named {name!r}. Use up to 32 of a-z, 0-9 and _, such as 'notes'.")
+        Toolset.declared.add(name)
         self.name = name
         self.act_as = act_as
         self.tools: list[Tool] = []
@@ -33,6 +36,10 @@ class Toolset:
     @property
     def scopes(self) -> list[str]:
         return [f"{self.name}:read", f"{self.name}:write"]
+
+    def owns(self, table: str) -> bool:
+        candidates = [name for name in Toolset.declared if table.startswith(f"{name}_")]
+        return max(candidates, key=len, default=None) == self.name
 
     def tool(
         self,
