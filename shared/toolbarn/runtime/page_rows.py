@@ -19,7 +19,7 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.types import TypeEngine
-from sqlmodel.sql.sqltypes import AutoString, UTCDateTime
+from sqlmodel.sql.sqltypes import UTCDateTime
 
 from toolbarn.runtime.call import Call
 from toolbarn.runtime.results import fits, reply_size
@@ -65,13 +65,16 @@ def _as_json(page: Subquery, count: Query, most_items: int, most_bytes: int) -> 
 
 def _survives_json(kind: TypeEngine[Any]) -> bool:
     """Whether Postgres's JSON for a column reads back as the value that the ORM would give."""
+    if isinstance(kind, Interval):
+        return False
     if isinstance(kind, ARRAY):
         return _survives_json(kind.item_type)
     if isinstance(kind, TypeDecorator):
-        return isinstance(kind, AutoString | UTCDateTime)
+        converts = type(kind).process_result_value is not TypeDecorator.process_result_value
+        return (not converts or isinstance(kind, UTCDateTime)) and _survives_json(kind.impl_instance)
     if isinstance(kind, Enum):
         return kind.enum_class is None
-    return not (isinstance(kind, LargeBinary | Interval) or (isinstance(kind, Numeric) and kind.asdecimal))
+    return not (isinstance(kind, LargeBinary) or (isinstance(kind, Numeric) and kind.asdecimal))
 
 
 def _within(budget: int, texts: list[str]) -> list[str]:
