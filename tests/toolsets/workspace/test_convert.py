@@ -85,8 +85,9 @@ def test_appended_code_does_not_join_the_code_before_it():
         "> " * 5000 + "a",
         ("|" + "a|" * 200 + "\n|" + "-|" * 200 + "\n" + "a\n" * 200 + "\n") * 50,
         "[a] " * 1000 + "\n\n[a]: " + "b" * 2000,
+        "![" * 20_000,
     ],
-    ids=["lists", "quotes", "cells", "links"],
+    ids=["lists", "quotes", "cells", "links", "brackets"],
 )
 def test_markdown_past_a_limit_is_refused_and_not_cut(markdown):
     with pytest.raises(TooComplex):

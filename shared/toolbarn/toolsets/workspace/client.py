@@ -72,7 +72,7 @@ class Google(GoogleEndpoint):
             return NotFound("Google has no such item for the linked account. Search for its id.", details=details)
         if status != 400:
             return super().explain(response)
-        if "revision" in message.lower():  # Google gives this case no code of its own
+        if self._service == "docs" and "revision" in message.lower():  # Google gives this case no code of its own
             return StaleRevision()
         if any(cause.get("location") == "pageToken" for cause in causes):
             return InvalidArguments({"cursor": "send next_cursor of this search's last page, or none to start over"})

@@ -2,7 +2,6 @@
 
 from asyncio import to_thread
 from dataclasses import dataclass
-from difflib import unified_diff
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +12,7 @@ from toolbarn.toolsets.workspace.convert import to_requests
 from toolbarn.toolsets.workspace.convert.from_document import Body, read_body
 from toolbarn.toolsets.workspace.convert.from_markdown import Draft, TooComplex, parse
 from toolbarn.toolsets.workspace.convert.to_markdown import render, survives
+from toolbarn.toolsets.workspace.diff import diff
 from toolbarn.toolsets.workspace.files import Target
 from toolbarn.toolsets.workspace.models import Doc
 
@@ -109,16 +109,16 @@ async def sync(docs: Google, target: Target, markdown: str, revision: str, force
     if revision != latest:  # Google checks again with the write, but a dry run and a diff must be true as well
         raise StaleRevision
     before, unsupported = await to_thread(doc.as_markdown)
-    diff = await to_thread(lambda: _diff(before, render(draft.blocks)))
-    changed = bool(diff or (unsupported and force))
-    result = Synced(file=doc.file, revision=revision, changed=changed, diff=diff, warnings=draft.warnings or None)
+    changes = await to_thread(lambda: diff(before, render(draft.blocks)))
+    changed = bool(changes or (unsupported and force))
+    result = Synced(file=doc.file, revision=revision, changed=changed, diff=changes, warnings=draft.warnings or None)
     if not changed:
         return result
     if unsupported and not force:
         raise Conflict(
             f"The Doc holds what Markdown cannot: {', '.join(unsupported)}. Nothing was written. "
             "Use append_to_doc, or send force: true if the user agrees to lose it.",
-            details={"file": doc.file.model_dump(), "unsupported": unsupported, "diff": diff},
+            details={"file": doc.file.model_dump(), "unsupported": unsupported, "diff": changes},
         )
     result.discarded = unsupported or None
     if not docs.call.dry_run:
@@ -169,8 +169,3 @@ def _with_children(tabs: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _url(file_id: str, tab_id: str | None = None) -> str:
     return f"https://docs.google.com/document/d/{file_id}/edit" + (f"?tab={tab_id}" if tab_id else "")
-
-
-def _diff(before: str, after: str) -> str:
-    old, new = (text.split("\n")[:-1] for text in (before, after))
-    return "".join(f"{line}\n" for line in unified_diff(old, new, "doc", "markdown", lineterm=""))

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from markdown_it import MarkdownIt
+from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
@@ -27,6 +29,7 @@ from toolbarn.toolsets.workspace.convert.blocks import (
 
 DEEPEST_LIST = 9  # the levels that a list in Docs has
 DEEPEST_NESTING = 40
+MOST_LOOKS_AHEAD = 300_000
 MOST_TOKENS = 100_000  # a few short lines can stand for a table of any size
 MOST_LINK_CHARACTERS = 1_000_000  # and a reference can repeat a long address without end
 
@@ -47,9 +50,20 @@ class Draft:
     warnings: list[str]  # where the Doc will differ from the Markdown
 
 
+class _InlineParser(ParserInline):
+    def skipToken(self, state: StateInline) -> None:
+        """Each unclosed bracket has the parser look ahead again, and its thread cannot be stopped at the deadline."""
+        state.env["looked_ahead"] = state.env.get("looked_ahead", 0) + 1
+        if state.env["looked_ahead"] > MOST_LOOKS_AHEAD:
+            raise TooComplex("it has too many unclosed brackets; escape them, or put them in a code block")
+        super().skipToken(state)
+
+
 class _Parser(MarkdownIt):
     def __init__(self) -> None:
-        super().__init__("commonmark", {"maxNesting": 2 * DEEPEST_NESTING})  # past this, it drops text in silence
+        super().__init__()
+        self.inline = _InlineParser()
+        self.configure("commonmark", {"maxNesting": 2 * DEEPEST_NESTING})  # past this, it drops text in silence
         self.enable(["table", "strikethrough"]).disable("html_block")
         self.block.ruler.before("table", "limits", self._check_limits)
 
