@@ -1,5 +1,6 @@
 """Calls to an outside service: what is retried, what is not, and what the caller is told."""
 
+import io
 import socket
 import threading
 from types import SimpleNamespace
@@ -27,11 +28,14 @@ def service(monkeypatch):
     def answer(request, _):
         reply = service.replies[min(len(service.requests), len(service.replies) - 1)]
         service.requests.append(request)
+        if isinstance(reply, tuple):
+            return reply
         if reply == SILENCE:
             over.wait(60)
-        elif isinstance(reply, bytes):
+        else:
             request.wfile.write(reply)
-        return reply if isinstance(reply, tuple) else OK
+        request.wfile = io.BytesIO()  # nothing more reaches the client
+        return OK
 
     with http_server(answer) as service.origin:
         yield service
