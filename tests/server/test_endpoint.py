@@ -1,10 +1,13 @@
 """HTTP as the Lambda handler answers it."""
 
 import base64
-import codecs
+import gzip
 import json
+import zlib
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.support.function import (
     LEGACY,
@@ -20,6 +23,7 @@ from tests.support.function import (
 from toolbarn.local.events import http_event
 from toolbarn.runtime.catalog import Catalog
 
+TITLE = "Säen 🌱"
 both_eras = pytest.mark.parametrize("era", [LEGACY, MODERN])
 
 
@@ -32,8 +36,8 @@ def invoke(toolbarn_postgres):
         yield instance.invoke
 
 
-def with_body(body):
-    return rpc_event("tools/list") | {"body": base64.b64encode(body).decode(), "isBase64Encoded": True}
+def with_body(body, event=None):
+    return (event or rpc_event("tools/list")) | {"body": base64.b64encode(body).decode(), "isBase64Encoded": True}
 
 
 def test_the_thousandth_invocation_is_as_right_as_the_first(invoke):
@@ -116,8 +120,110 @@ def test_a_request_with_one_meaning_is_served(invoke, headers):
     assert result_of(invoke(call_event("list_tasks", headers=headers)))["success"]
 
 
-def test_a_byte_order_mark_is_skipped(invoke):
-    assert result_of(invoke(with_body(codecs.BOM_UTF8 + call_event("list_tasks")["body"].encode())))["success"]
+@both_eras
+@pytest.mark.parametrize(
+    ("charset", "coding", "pack"),
+    [
+        *((charset, None, bytes) for charset in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")),
+        ("utf-8", "identity", bytes),
+        ("utf-8", "gzip", gzip.compress),
+        ("utf-16", "GZIP", gzip.compress),
+        ("utf-8", "deflate", zlib.compress),
+    ],
+)
+def test_any_unicode_encoding_and_compression_is_read(invoke, era, charset, coding, pack):
+    event = call_event("add_task", {"title": TITLE}, era=era, headers={"content-encoding": coding})
+    body = pack(json.dumps(json.loads(event["body"]), ensure_ascii=False).encode(charset))
+    assert result_of(invoke(with_body(body, event)))["task"]["title"] == TITLE
+
+
+@pytest.mark.parametrize(
+    ("coding", "body", "status", "said"),
+    [
+        ("br", b"{}", 415, "gzip or deflate"),
+        ("gzip", b"{}", 400, "one whole gzip stream"),
+        ("gzip", gzip.compress(b"{}")[:-1], 400, "one whole gzip stream"),
+        ("gzip", gzip.compress(b"{}") * 2, 400, "one whole gzip stream"),
+        ("gzip", gzip.compress(b" " * (2**20 + 1)), 413, "1 MiB"),
+    ],
+    ids=["unknown", "not packed", "cut short", "two streams", "too large unpacked"],
+)
+def test_bad_compression_is_refused_with_the_cause(invoke, coding, body, status, said):
+    reply = invoke(with_body(body, rpc_event("tools/list", headers={"content-encoding": coding})))
+    assert reply["statusCode"] == status
+    assert said in body_of(reply)["error"]["message"]
+
+
+@both_eras
+@pytest.mark.parametrize("kind", [{"version": "1.0"}, {"resource": "/{proxy+}"}], ids=["HTTP API 1.0", "REST API"])
+def test_an_older_gateway_event_is_served(invoke, era, kind):
+    event = call_event("add_task", {"title": TITLE}, era=era)
+    headers = {name.title(): value for name, value in event["headers"].items()}
+    older = {"httpMethod": "POST", "path": "/mcp", "requestContext": {}, "queryStringParameters": None, **kind}
+    older |= {"headers": headers, "multiValueHeaders": {name: [value] for name, value in headers.items()}}
+    assert result_of(invoke(older | {"body": event["body"]}))["task"]["title"] == TITLE
+    assert invoke(older | {"body": None})["statusCode"] == 400
+
+
+@both_eras
+def test_a_headers_letter_case_and_outer_spaces_do_not_matter(invoke, era):
+    event = call_event("list_tasks", era=era, headers={"mcp-name": "=?base64?bGlzdF90YXNrcw==?="})
+    event["headers"] = {name.upper(): f" {value}\t" for name, value in event["headers"].items()}
+    assert result_of(invoke(event))["success"]
+
+
+@both_eras
+@pytest.mark.parametrize(
+    "header", [{"mcp-name": "list_tasks"}, {"mcp-name": ""}, {"mcp-method": "tools/list"}], ids=str
+)
+def test_a_header_that_disagrees_with_the_body_is_refused(invoke, era, header):
+    bearer = token("two-faced")
+    reply = invoke(call_event("add_task", {"title": "x"}, bearer=bearer, era=era, headers=header))
+    assert (reply["statusCode"], body_of(reply)["id"], body_of(reply)["error"]["code"]) == (400, 1, -32020)
+    assert result_of(invoke(call_event("list_tasks", bearer=bearer)))["total"] == 0
+
+
+@both_eras
+@pytest.mark.parametrize("names", [("list_tasks", "add_task"), ("add_task", "list_tasks")])
+def test_a_name_given_twice_gets_no_write_past_the_scope(invoke, era, names):
+    event = call_event(names[0], {"title": "x"}, bearer=token("twice", ["todo:read"]), era=era)
+    event["body"] = event["body"].replace('"arguments"', f'"name": "{names[1]}", "arguments"')
+    assert invoke(event)["statusCode"] < 500
+    assert result_of(invoke(call_event("list_tasks", bearer=token("twice"))))["total"] == 0
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=5)
+scalars |= st.sampled_from(["initialize", "ping", "notifications/initialized", "tools/list", "2.0", MODERN, 10**400])
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=3)
+
+
+@both_eras
+@settings(max_examples=200)
+@given(st.data())
+def test_no_mangled_message_is_a_server_error(invoke, era, data):
+    event = call_event("list_tasks", era=era)
+    message = json.loads(event["body"])
+    part = data.draw(st.sampled_from([message, message["params"], message["params"].get("_meta", message)]))
+    name = data.draw(st.sampled_from([*part, "_meta", "result", "error", "task"]))
+    if data.draw(st.booleans()):
+        part[name] = data.draw(values)
+    else:
+        part.pop(name, None)
+    reply = invoke(event | {"body": json.dumps(message)})
+    assert reply["statusCode"] in (200, 202, 400, 404), reply
+    if reply["statusCode"] != 202:
+        assert body_of(reply).get("error", {}).get("code") != -32603
+        assert "Traceback" not in reply["body"]
+
+
+@settings(max_examples=200)
+@given(
+    st.sampled_from(["authorization", "origin", "mcp-protocol-version", "mcp-name", "content-length", "last-event-id"]),
+    st.sampled_from(["", "Bearer ", "Bearer eyJ.", "=?base64?"]),
+    st.text(max_size=20),
+)
+def test_no_header_is_a_server_error(invoke, name, start, rest):
+    assert invoke(call_event("list_tasks", headers={name: start + rest}))["statusCode"] < 500
 
 
 @pytest.mark.parametrize(

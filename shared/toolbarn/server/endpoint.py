@@ -1,12 +1,15 @@
 """POST /mcp: checks the origin, the token, the body and the tool's scope, then hands over to the SDK."""
 
-import codecs
+import json
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp_types import INVALID_REQUEST, PARSE_ERROR
+from mcp.shared.inbound import decode_header_value
+from mcp_types import HEADER_MISMATCH, INVALID_REQUEST, PARSE_ERROR
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -54,6 +57,8 @@ class Endpoint:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Spaces around a value are not part of it. An HTTP server drops them, but an event may still hold them.
+        scope = {**scope, "headers": [(name, value.strip(b" \t")) for name, value in scope["headers"]]}
         from_allowed_page = Headers(scope=scope).get("origin") in self._origins
         await (self._serve_browser if from_allowed_page else self._serve)(scope, receive, send)
 
@@ -64,7 +69,9 @@ class Endpoint:
             self._check_origin(request)
             caller = await self._authenticate(request)
             body = await _read_body(request)
-            self._check_scope(_parse(body), caller)
+            message = _parse(body)
+            _check_mirrors(request.headers, message)
+            self._check_scope(message, caller)
         except Refusal as refusal:
             logger.info("request refused", extra={"request_id": request_id, "outcome": refusal.reason})
             await refusal.response(scope, receive, send)
@@ -94,7 +101,7 @@ class Endpoint:
             raise _malformed(403, "origin_not_allowed", "This Origin is not in TOOLBARN_ALLOWED_ORIGINS.")
 
     async def _authenticate(self, request: Request) -> Caller:
-        scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise self._challenge(401, None, "Send the header Authorization: Bearer TOKEN.", self._catalog.scopes)
         try:
@@ -107,10 +114,7 @@ class Endpoint:
             raise Refusal(503, body["error"], body, {"Retry-After": str(RETRY_SECONDS)}) from None
 
     def _check_scope(self, message: Mapping[str, Any], caller: Caller) -> None:
-        """From the body: the SDK does not compare a handshake-era request's Mcp-Name header with it."""
-        params = message.get("params")
-        name = params.get("name") if message.get("method") == "tools/call" and isinstance(params, dict) else None
-        tool = self._catalog.tools.get(name) if isinstance(name, str) else None
+        tool = self._catalog.tools.get(_tool_name(message) or "")
         if tool and tool.scope not in caller.scopes:
             raise self._challenge(403, "insufficient_scope", missing_scope(tool).message, [tool.scope])
 
@@ -133,9 +137,37 @@ async def _read_body(request: Request) -> bytes:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise _malformed(413, "body_too_large", "The body is larger than 1 MiB. Send less at a time.")
-    return bytes(body).removeprefix(codecs.BOM_UTF8)
+        _check_size(body)
+    return _as_utf8(_unpacked(bytes(body), request.headers.get("content-encoding", "").lower()))
+
+
+def _check_size(body: bytes | bytearray) -> None:
+    if len(body) > MAX_BODY_BYTES:
+        raise _malformed(413, "body_too_large", "The body is larger than 1 MiB. Send less at a time.")
+
+
+def _unpacked(body: bytes, coding: str) -> bytes:
+    if coding not in ("gzip", "x-gzip", "deflate"):
+        if coding in ("", "identity", "utf-8"):  # the last is a common slip
+            return body
+        refusal = _malformed(415, "bad_encoding", "Send the body as it is, or with Content-Encoding gzip or deflate.")
+        refusal.response.headers["Accept-Encoding"] = "gzip, deflate"
+        raise refusal
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+    with suppress(zlib.error):
+        body = unpacker.decompress(body, MAX_BODY_BYTES + 1)
+        _check_size(body)
+    if not unpacker.eof or unpacker.unused_data:
+        raise _malformed(400, "bad_encoding", f"The body is not one whole {coding} stream.", PARSE_ERROR)
+    return body
+
+
+def _as_utf8(body: bytes) -> bytes:
+    """JSON's first bytes tell UTF-8, UTF-16 and UTF-32 apart, with or without a byte order mark."""
+    try:
+        return body.decode(json.detect_encoding(body)).encode()
+    except UnicodeError:
+        raise _malformed(400, "bad_json", "The body is not valid JSON: encode it as UTF-8.", PARSE_ERROR) from None
 
 
 def _parse(body: bytes) -> dict[str, Any]:
@@ -150,8 +182,25 @@ def _parse(body: bytes) -> dict[str, Any]:
     return message
 
 
-def _malformed(status: int, reason: str, message: str, code: int = INVALID_REQUEST) -> Refusal:
-    return Refusal(status, reason, {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}})
+def _check_mirrors(headers: Headers, message: Mapping[str, Any]) -> None:
+    """A firewall may judge a request by these headers. The SDK compares them with the body in 2026-07-28 only."""
+    for header, meant in (("Mcp-Method", message.get("method")), ("Mcp-Name", _tool_name(message))):
+        if meant is not None and any(decode_header_value(sent) != meant for sent in headers.getlist(header)):
+            answered = message["id"] if type(message.get("id")) in (int, str) else None
+            advice = f"The {header} header disagrees with the body. Make them the same."
+            raise _malformed(400, "header_mismatch", advice, HEADER_MISMATCH, answered)
+
+
+def _tool_name(message: Mapping[str, Any]) -> str | None:
+    params = message.get("params")
+    name = params.get("name") if message.get("method") == "tools/call" and isinstance(params, dict) else None
+    return name if isinstance(name, str) else None
+
+
+def _malformed(
+    status: int, reason: str, message: str, code: int = INVALID_REQUEST, answered: int | str | None = None
+) -> Refusal:
+    return Refusal(status, reason, {"jsonrpc": "2.0", "id": answered, "error": {"code": code, "message": message}})
 
 
 def _visit_of(context: Context) -> Visit:
