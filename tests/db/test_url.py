@@ -1,4 +1,8 @@
+from urllib.parse import quote
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from toolbarn.db.url import parse_url, tls_context
 from toolbarn.problem import SetupError
@@ -62,3 +66,44 @@ def test_a_refusal_names_the_cause_and_never_the_password(url, cause):
 def test_a_missing_root_certificate_is_named():
     with pytest.raises(SetupError, match="sslrootcert"):
         tls_context("missing.pem")
+
+
+printable = st.text(st.sampled_from([*map(chr, range(32, 127)), "é", "🌱"]), min_size=1)
+PIECES = [
+    *"@:/?&=#[]%'\" .\\\n",
+    "%00",
+    "%2F",
+    "%ff",
+    "::1",
+    "localhost",
+    "db.example.test",
+    "5432",
+    "-1",
+    "é",
+    "\udcff",
+]
+PIECES += ["sslmode=disable", "sslmode=require", "host=", "port=", "password=", "options=", "hunter2"]
+
+
+@given(printable, printable, printable)
+def test_any_user_password_and_database_survive_percent_encoding(user, password, database):
+    url = parse_url("postgresql://{}:{}@h/{}".format(*(quote(part, safe="") for part in (user, password, database))))
+    assert (url.user, url.password, url.database, url.host) == (user, password, database, "h")
+
+
+@settings(max_examples=500)
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=3).map("".join), min_size=4, max_size=4))
+def test_a_mangled_url_is_refused_without_its_password_or_else_is_safe(noise):
+    try:
+        url = parse_url("postgresql://u:{}hunter2{}@db.example.test{}/app?{}".format(*noise))
+    except SetupError as refusal:
+        assert "hunter2" not in str(refusal)
+    else:
+        assert url.tls or url.unix_socket or url.host in ("localhost", "::1")
+        assert 0 < url.port < 65536
+
+
+@pytest.mark.parametrize("password", ["12/hunter2", "/hunter2", "a@b/hunter2", "12?host=hunter2"])
+def test_an_unescaped_password_is_not_taken_for_a_host_or_a_database(password):
+    with pytest.raises(SetupError, match="percent-encode"):
+        parse_url(f"postgresql://me@example.test:{password}@db.example.test/app")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import cast
 
 import pg8000
+from scramp import ScramException  # type: ignore[import-untyped]
 from sqlalchemy import Connection, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 
@@ -18,6 +19,8 @@ RETRY_SECONDS = 6.0  # for how long a failed attempt is followed by another
 REUSED_BEGIN_SECONDS = 2.0
 LOCK_SECONDS = 5.0
 POOL_SIZE = 10
+# PgBouncer gives every refusal one SQLSTATE, so only its words tell a wrong URL from a passing fault.
+POOLER_REFUSALS = ("authentication failed", "no such database", "no such user", "unsupported startup parameter")
 
 
 class Database:
@@ -81,10 +84,8 @@ class Database:
         url = parse_url(self._url())
         try:
             return driver.Connection(url, CONNECT_SECONDS)
-        except Exception as error:
-            if isinstance(error, pg8000.Error | OSError | UnicodeError):
-                raise _unreachable(error) from None
-            raise
+        except (pg8000.Error, OSError, UnicodeError, ScramException) as error:
+            raise _unreachable(error) from None
 
 
 def _begin_statement(seconds_left: float) -> str:
@@ -103,8 +104,11 @@ def _unreachable(error: BaseException) -> Unreachable:
         return Unreachable(f"The database's certificate was refused: {error.verify_message} {cure}", lasting=True)
     if "refuses SSL" in str(error):
         return Unreachable("The database offers no TLS, which DATABASE_URL requires.", lasting=True)
+    if isinstance(error, ScramException):  # its own message can quote the password
+        causes = "the password holds a character that SCRAM forbids, or the server does not know the password"
+        return Unreachable(f"Logging in to the database failed: {causes}. Check DATABASE_URL.", lasting=True)
     if reply := server_reply(error):
-        lasting = sqlstate(error).startswith(("28", "3D")) or "authentication failed" in reply["M"]
+        lasting = sqlstate(error).startswith(("28", "3D")) or any(text in reply["M"] for text in POOLER_REFUSALS)
         return Unreachable(f"The database refused the connection: {reply['M']}. Check DATABASE_URL.", lasting=lasting)
     cause = error.strerror if isinstance(error, OSError) and error.strerror else "no answer"
     return Unreachable(f"The database cannot be reached ({cause}). Check that it runs, and DATABASE_URL.")

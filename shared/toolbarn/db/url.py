@@ -44,6 +44,8 @@ def parse_url(text: str) -> DatabaseUrl:
         pairs = (pair.partition("=") for pair in parts.query.split("&") if pair)
         query = {unquote(name): unquote(value) for name, _, value in pairs}
         port = int(query.get("port") or parts.port or 5432)
+        if "@" in (parts.path or parts.query):  # a / or ? in the password ended the host early
+            raise ValueError
     except ValueError:
         raise _refusal("cannot be read; percent-encode any @ : / ? [ ] in the password") from None
     if parts.scheme.partition("+")[0] not in ("postgres", "postgresql"):

@@ -1,0 +1,86 @@
+"""A database at any revision keeps every row on its way to the newest. New revisions are covered as they come."""
+
+from contextlib import closing
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from uuid import UUID
+
+import pytest
+from sqlalchemy import ARRAY, JSON, Enum, MetaData, func, insert, select
+
+from tests.db.test_migrations import HISTORIES, history_with
+from toolbarn.db.engine import Database
+from toolbarn.db.migrations import migrate, upgrade
+from toolbarn.db.transaction import transaction
+from toolbarn.problem import SetupError
+
+FIRST_STEP = "CREATE TABLE own_a (id int PRIMARY KEY, note text); CREATE TABLE own_b (a int REFERENCES own_a)"
+
+
+def sample(kind, number):
+    """The same for one type and number, so that row n's foreign keys find row n of their tables."""
+    if isinstance(kind, Enum):
+        return kind.enums[number % len(kind.enums)]
+    if isinstance(kind, ARRAY):
+        return [sample(kind.item_type, number)]
+    if isinstance(kind, JSON):
+        return {"n": number}
+    values = [str(number), number, number + 0.5, Decimal(number), number == 1, bytes([number]), UUID(int=number)]
+    values += [date(2027, 1, number), datetime(2027, 1, number), time(number), timedelta(number)]
+    return {type(value): value for value in values}[kind.python_type]
+
+
+def fill(connection, history):
+    """Puts two rows into each table, and returns the tables as they are now."""
+    schema = MetaData()
+    schema.reflect(connection, only=lambda name, _: name != f"{history.owner}_alembic_version")
+    for table in schema.sorted_tables:
+        for number in (1, 2):
+            row = {column.name: sample(column.type, number) for column in table.c if not column.computed}
+            connection.execute(insert(table).values(row))
+    return schema.sorted_tables
+
+
+def rows_of(connection, tables):
+    """Only the columns that `tables` knows: code of that revision must be able to go on reading them."""
+    return {table.name: sorted(connection.scalars(select(func.concat(func.row(*table.c))))) for table in tables}
+
+
+def check_every_revision(postgres, history):
+    """Returns how many revisions there are."""
+    with postgres.database() as url, closing(Database(lambda: url)) as database:
+        steps = migrate(database, [history])
+    for done, step in enumerate(steps, 1):
+        with postgres.database() as url, closing(Database(lambda url=url: url)) as database:
+            with transaction(database, 60) as current:
+                upgrade(current.connection, history, step.split()[1])
+                tables = fill(current.connection, history)
+                before = rows_of(current.connection, tables)
+            assert before and all(before.values())
+            assert migrate(database, [history]) == steps[done:]
+            with transaction(database, 60) as current:
+                assert rows_of(current.connection, tables) == before, f"rows changed after {step}"
+    return len(steps)
+
+
+@pytest.mark.parametrize("history", [each for each in HISTORIES if each.tables], ids=lambda history: history.owner)
+def test_migrating_from_empty_and_from_each_revision_keeps_every_row(toolbarn_postgres, history):
+    assert check_every_revision(toolbarn_postgres, history) >= 1
+
+
+def test_additive_steps_keep_every_row(toolbarn_postgres, tmp_path):
+    steps = [FIRST_STEP, "ALTER TABLE own_a ADD tag text NOT NULL DEFAULT ''", "CREATE TABLE own_c (day date)"]
+    assert check_every_revision(toolbarn_postgres, history_with(tmp_path, *steps)) == 3
+
+
+@pytest.mark.parametrize(
+    ("step", "failure", "said"),
+    [
+        ("DELETE FROM own_b WHERE a = 2", AssertionError, "rows changed after own 1"),
+        ("ALTER TABLE own_a DROP note, ADD note text", AssertionError, "rows changed after own 1"),
+        ("ALTER TABLE own_a ADD tag text NOT NULL", SetupError, "contains null values"),
+    ],
+)
+def test_a_step_that_only_suits_an_empty_database_is_caught(toolbarn_postgres, tmp_path, step, failure, said):
+    with pytest.raises(failure, match=said):
+        check_every_revision(toolbarn_postgres, history_with(tmp_path, FIRST_STEP, step))
