@@ -1,0 +1,48 @@
+"""The official conformance suite: every scenario of each era."""
+
+import json
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from tests.support.function import token
+
+HERE = Path(__file__).parent
+SUITE = HERE / "node/node_modules/.bin/conformance"
+MUST_PASS = {
+    "2025-11-25": {"server-initialize", "ping", "tools-list", "dns-rebinding-protection"},
+    "2026-07-28": {"server-stateless", "http-header-validation", "caching", "tools-list", "dns-rebinding-protection"},
+}
+
+
+def run_suite(url, revision, folder):
+    """Each check, with its scenario. The exit status says nothing, since some failures are expected."""
+    command = [SUITE, "server", "--url", url, "--suite", "all", "--spec-version", revision, "--output-dir", folder]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert "Total:" in done.stdout, done.stderr
+    for report in folder.glob("*/checks.json"):
+        scenario = re.fullmatch(r"server-(.+)-\d{4}-\d\d-\d\dT.+", report.parent.name)[1]
+        yield from ((scenario, check) for check in json.loads(report.read_text()))
+
+
+def test_only_what_needs_a_fixture_or_an_unadvertised_feature_fails(server, tmp_path, capsys):
+    reasons = yaml.safe_load((HERE / "expected_failures.yaml").read_text())
+    expected = {entry for entries in reasons.values() for entry in entries}
+    server.bearer = token("suite", server.catalog.scopes, origin=server.origin)
+    happened, unexpected = set(), []
+    for revision, required in MUST_PASS.items():
+        checks = list(run_suite(server.url, revision, tmp_path / revision))
+        with capsys.disabled():
+            print(f"\n{revision}, {len(dict(checks))} scenarios:", dict(Counter(c["status"] for _, c in checks)))
+        assert required <= {scenario for scenario, check in checks if check["status"] == "SUCCESS"}
+        for scenario, check in checks:
+            if check["status"] in ("FAILURE", "WARNING"):
+                excuses = expected & {scenario, f"{scenario}:{check['id']}"}
+                happened |= excuses
+                if not excuses or check["id"] == "wire-schema-valid":
+                    unexpected.append((revision, scenario, check["id"], check.get("errorMessage")))
+    assert unexpected == []
+    assert happened == expected

@@ -1,0 +1,26 @@
+# The checks behind docs/guarantees.md that need Node or system packages.
+NODE := .tools/node/bin/node
+NODE_PATH_FIRST := PATH="$(CURDIR)/$(dir $(NODE)):$$PATH"
+NODE_CLIENTS := checks/clients/node/node_modules/.package-lock.json
+FAULTS := PATH="$$PATH:/usr/sbin" $(BIN)/pytest -q $(ARGS)
+
+.PHONY: test-clients test-faults database-servers
+
+test-clients: $(READY) $(NODE_CLIENTS) .tools/mcp1/ready ## The conformance suite and outside clients
+	$(NODE_PATH_FIRST) $(BIN)/pytest -q checks/clients $(ARGS)
+
+test-faults: $(READY) database-servers ## Outages and 10,000 disturbed writes, through PgBouncer
+	$(FAULTS) -n 3 checks/faults/test_outages.py
+	$(FAULTS) checks/faults --ignore checks/faults/test_outages.py
+
+$(NODE):
+	$(CONDA) "$(CURDIR)/.tools/node" nodejs=24
+
+$(NODE_CLIENTS): checks/clients/node/package-lock.json | $(NODE)
+	$(NODE_PATH_FIRST) npm ci --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix $(<D)
+
+# The Postgres in the [local] extra has no TLS.
+database-servers:
+	@PATH="$$PATH:/usr/sbin"; command -v pgbouncer >/dev/null && \
+		$(BIN)/python -c 'from toolbarn.local.binaries import installed_binaries as found; exit(not found())' || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends pgbouncer postgresql; }
