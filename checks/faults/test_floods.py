@@ -1,0 +1,77 @@
+"""Bodies built to cost time or memory. The cost is the handler's own, as Linux counts it, so load does not matter."""
+
+import base64
+import gzip
+import json
+import os
+import re
+from pathlib import Path
+
+from tests.support.function import LEGACY, MODERN, body_of, call_event, result_of
+
+MEMORY_CAP_MB = 256  # half of the least that the stack allows
+CPU_SECONDS = 2.0
+ROOM = 2**20 - 1000
+
+
+def filled(item):
+    return "[" + ",".join([item] * (ROOM // (len(item) + 1))) + "]"
+
+
+ARGUMENTS = {
+    "5 MB of text": json.dumps({"title": "x" * 5_000_000}),
+    "1 MB of text": json.dumps({"title": "x" * ROOM}),
+    "open brackets": "[" * ROOM,
+    "nested objects": '{"a":' * (ROOM // 6) + "1" + "}" * (ROOM // 6),
+    "nesting inside text": json.dumps({"task_id": "a", "clear": "[" * ROOM}),
+    "empty objects": f'{{"title":{filled("{}")}}}',
+    "lists just within the nesting limit": f'{{"title":{filled("[" * 27 + "]" * 27)}}}',
+    "bad items": f'{{"task_id":"a","clear":{filled("1")}}}',
+    "bad items as text": json.dumps({"task_id": "a", "clear": "x," * (ROOM // 2)}),
+    "bad items within the limits": json.dumps({"task_id": "a", "clear": [1] * 10_000}),
+    "values within the limits": json.dumps({"task_id": "a", "title": [[{}]] * 24_000}),
+    "unknown names": json.dumps({f"titl{number}": 1 for number in range(20_000)}),
+    "one long name": json.dumps({"tT" * (ROOM // 2): 1}),
+    "one long number": f'{{"title":{"9" * ROOM}}}',
+    "a long date": json.dumps({"task_id": "a", "due_date": "1 " * (ROOM // 2)}),
+}
+
+
+def floods():
+    for era in (LEGACY, MODERN):
+        event = call_event("update_task", "ARGUMENTS", era=era)
+        for name, arguments in ARGUMENTS.items():
+            yield f"{name}, {era}", event | {"body": event["body"].replace('"ARGUMENTS"', arguments)}
+        yield f"a list for arguments, {era}", event | {"body": event["body"].replace('"ARGUMENTS"', filled("{}"))}
+        yield f"stray members, {era}", event | {"body": f'{{"jsonrpc":"2.0","id":1,"params":{filled("[]")}}}'}
+    bomb = base64.b64encode(gzip.compress(b" " * 300_000_000)).decode()
+    packed = call_event("update_task", headers={"content-encoding": "gzip"})
+    yield "300 MB of gzip", packed | {"body": bomb, "isBase64Encoded": True}
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) // 1024
+
+
+def test_huge_and_deeply_nested_bodies_are_refused_quickly_under_a_memory_cap(pooler, start, capsys):
+    instance, costs = start(pooler.url()), {}
+    assert result_of(instance.invoke(call_event("list_tasks")))["success"]
+    for name, event in floods():
+        before = cpu_seconds(instance.process)
+        reply = instance.invoke(event)
+        costs[name] = round(cpu_seconds(instance.process) - before, 2)
+        print(name, costs[name], peak_megabytes(instance.process), len(reply["body"]))
+        assert reply["statusCode"] in (200, 400, 413), name
+        assert "error" in body_of(reply) or result_of(reply)["error"]["name"] == "VALIDATION_ERROR", name
+        assert len(reply["body"]) < 20_000, name
+    dearest, peak = max(costs, key=costs.get), peak_megabytes(instance.process)
+    with capsys.disabled():
+        print(f"\n{len(costs)} floods: at most {costs[dearest]} s of CPU ({dearest}) and {peak} MB")
+    assert costs[dearest] < CPU_SECONDS
+    assert peak < MEMORY_CAP_MB
+    assert result_of(instance.invoke(call_event("list_tasks")))["success"]
