@@ -6,10 +6,10 @@ import pytest
 import trustme
 from sqlalchemy import exc, literal, select, text
 
-from tests.support.database import Relay, close_other_connections
+from tests.support.database import Relay, close_other_connections, sql
 from toolbarn.db import engine
 from toolbarn.db.engine import Database
-from toolbarn.db.failures import Unreachable
+from toolbarn.db.failures import Unreachable, sqlstate
 from toolbarn.db.transaction import transaction
 from toolbarn.db.url import tls_context
 
@@ -142,3 +142,14 @@ def test_timeouts_hold_for_the_transaction_and_no_longer(database):
         assert current.connection.scalar(text(shown)) == 3
         current.connection.exec_driver_sql("COMMIT")
         assert current.connection.scalar(text(shown)) == 0
+
+
+@pytest.mark.parametrize(
+    ("row", "state"), [("1, 1", "23505"), ("2, 9", "23503"), ("2, NULL", "23502"), ("-1, 1", "23514")]
+)
+def test_every_broken_constraint_is_an_integrity_error(database, database_url, row, state):
+    sql(database_url, "CREATE TABLE node (id int PRIMARY KEY CHECK (id > 0), parent int NOT NULL REFERENCES node)")
+    ask(database, "INSERT INTO node VALUES (1, 1) RETURNING id")
+    with pytest.raises(exc.IntegrityError) as refusal:
+        ask(database, f"INSERT INTO node VALUES ({row}) RETURNING id")
+    assert sqlstate(refusal.value) == state

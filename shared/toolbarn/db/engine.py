@@ -38,6 +38,7 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self._engine, "handle_error", _discard_unless_the_server_replied)
+        event.listen(self._engine, "handle_error", _name_violations, retval=True)
 
     def begin(self, deadline: float) -> Connection:
         """A connection inside a transaction that cannot outlive the deadline, a time.monotonic() value."""
@@ -118,3 +119,11 @@ def _discard_unless_the_server_replied(context: ExceptionContext) -> None:
     """After any other failure the connection may be a reply behind, and would hand one caller another's rows."""
     if not server_reply(context.original_exception):
         context.is_disconnect = True
+
+
+def _name_violations(context: ExceptionContext) -> exc.IntegrityError | None:
+    """pg8000 calls only a duplicate key an IntegrityError. An author who catches that expects every constraint."""
+    cause = context.original_exception
+    if not sqlstate(cause).startswith("23"):
+        return None
+    return exc.IntegrityError(context.statement, None, cause, hide_parameters=True)
