@@ -14,6 +14,7 @@ from toolbarn.runtime.shapes import Argument, Shape
 from toolbarn.runtime.types import Kind
 
 MOST_PROBLEMS = 50  # keeps the work and the reply small, whatever is sent
+MOST_ITEMS = 10_000  # in all the lists of a call, however they are spelled
 LONGEST_NAME = 64
 FREE_TEXT = (Kind.TEXT, Kind.NON_BLANK)
 
@@ -40,6 +41,7 @@ class _Reader:
     def __init__(self, is_target: Callable[[Argument], bool]) -> None:
         self.is_target = is_target
         self.problems: dict[str, str] = {}
+        self._items = 0
 
     def read_object(self, sent: Mapping[str, Any], declared: Mapping[str, Argument], prefix: str) -> dict[str, Any]:
         given: dict[str, Any] = {}
@@ -91,6 +93,9 @@ class _Reader:
         if shape.item is None:
             return read_scalar(value, shape)
         items = _as_list(value, shape.item)
+        self._items += len(items)
+        if self._items > MOST_ITEMS:
+            raise ValueError(f"a call takes {MOST_ITEMS:,} list items at most; send fewer at a time")
         return [self._read_item(item, shape.item, f"{path}[{index}]") for index, item in enumerate(items)]
 
     def _read_item(self, value: Any, shape: Shape, path: str) -> Any:

@@ -1,4 +1,4 @@
-"""JSON from a caller: parsed within the nesting limit, and checked for what Postgres cannot store."""
+"""JSON from a caller: parsed within the limits, and checked for what Postgres cannot store."""
 
 import math
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import from_json
 
 MAX_NESTING = 32
+MAX_VALUES = 50_000  # 1 MiB has room for ten times as many, and each costs time and memory at every later step
 TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 
@@ -22,9 +23,12 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    """Every key and scalar. Raises ValueError past the nesting limit."""
-    level = [value]
+    """Every key and scalar. Raises ValueError past a limit."""
+    level, count = [value], 0
     for _ in range(MAX_NESTING + 1):
+        count += len(level)
+        if count > MAX_VALUES:
+            raise ValueError(f"made of more than {MAX_VALUES:,} values; send less at a time")
         deeper: list[Any] = []
         for item in level:
             if isinstance(item, dict):
