@@ -95,6 +95,21 @@ def test_a_server_without_tls_is_refused(database_url, through):
         through(Relay(database_url))
 
 
+@pytest.mark.parametrize("last_words", [b"", b"E"])
+def test_a_hang_up_before_tls_is_tried_again(database_url, authority, through, last_words):
+    class Restarting(TlsFront):
+        back = False
+
+        def accept(self, client):
+            if self.back:
+                return super().accept(client)
+            self.back = True
+            client.recv(8)
+            return client.sendall(last_words)
+
+    assert through(Restarting(database_url, authority.issue_cert(HOST))) == 1
+
+
 def test_a_connection_is_reused_and_a_closed_one_replaced_unseen(database, database_url):
     first = ask(database, "SELECT pg_backend_pid()")
     assert ask(database, "SELECT pg_backend_pid()") == first

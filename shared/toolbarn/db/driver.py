@@ -4,6 +4,7 @@ This is the only module that touches pg8000's internals; tests/db/test_driver.py
 Stock pg8000 waits for the server after Parse, Describe and Execute, and sends COMMIT the same way.
 """
 
+import errno
 import socket
 import time
 from collections.abc import Sequence
@@ -75,13 +76,25 @@ class Connection(pg8000.Connection):  # type: ignore[misc]
         self._usock.settimeout(max(self.deadline - time.monotonic(), 0.1))
 
 
+class _TcpSocket(socket.socket):
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        """pg8000 reads only the answer to its TLS request this way, and would take a hang-up for a lasting no."""
+        answer = super().recv(size, flags)
+        if answer not in (b"S", b"N"):
+            raise ConnectionResetError(errno.ECONNRESET, "it hung up")
+        return answer
+
+
 def _open_socket(url: DatabaseUrl, timeout: float, cleanup: ExitStack) -> socket.socket:
     if url.unix_socket:
         sock = cleanup.enter_context(socket.socket(socket.AF_UNIX))
         sock.settimeout(timeout)
         sock.connect(url.unix_socket)
     else:
-        sock = cleanup.enter_context(socket.create_connection((url.host, url.port), timeout))
+        sock = cleanup.enter_context(
+            _TcpSocket(fileno=socket.create_connection((url.host, url.port), timeout).detach())
+        )
+        sock.settimeout(timeout)
         # Nagle's algorithm costs about 40 ms on a TLS handshake and on each large parameter.
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return sock
