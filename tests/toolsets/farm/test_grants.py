@@ -50,6 +50,14 @@ def test_a_manager_can_step_down_but_not_up(alice, bob, farm):
     assert bob.grant("bob", farm, "none")["role"] == "none"
 
 
+def test_a_manager_cannot_give_themselves_a_grant_that_outlives_their_removal(alice, bob, farm):
+    child = alice.property("North", farm)
+    alice.grant("bob", farm, "manager")
+    assert bob.error(UPDATE, **grant("bob", child, "manager"))["code"] == 4003
+    alice.grant("bob", farm, "none")
+    assert alice.role(child, "bob") == "none"
+
+
 @pytest.mark.parametrize("role", ["none", "admin"])
 def test_the_last_owner_stays_until_there_is_another(alice, farm, role):
     assert alice.error(UPDATE, **grant("alice", farm, role))["name"] == "CONFLICT"

@@ -129,8 +129,8 @@ def require_move(call: Call, site: Site) -> None:
 
 def require_grant(call: Call, site: Site, user_id: str, present: RoleOrNone, new: RoleOrNone) -> None:
     """A manager deals with lower roles only, and may step down. Admins and owners deal with their equals too."""
-    highest: Role = "employee" if site.role == "manager" and user_id != call.user_id else site.role
-    if max(rank(present), rank(new)) > rank(highest):
+    highest: Role = "employee" if site.role == "manager" else site.role
+    if rank(new) > rank(highest) or (rank(present) > rank(highest) and user_id != call.user_id):
         raise AccessDenied(
             f"As {site.role} you can grant roles up to {highest}, to users whose role is no higher. Ask an owner.",
             details={"property_id": site.id, "role": site.role},
