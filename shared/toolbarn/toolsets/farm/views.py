@@ -3,8 +3,9 @@
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, with_config
 from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from toolbarn import Keyword
 from toolbarn.toolsets.farm.models import Role, Status
@@ -148,7 +149,9 @@ class Batch(CamelModel):
     updated_at: datetime
 
 
-class Totals(Model):
+# Reports hold thousands of these, and plain dicts are checked and written much faster than models.
+@with_config(alias_generator=None)  # or it takes on the camel case of the model that holds it
+class Totals(TypedDict):
     batch_count: int
     tray_count: Number
     harvest_grams: Number
@@ -182,7 +185,9 @@ class Timeframe(Model):
     end: date
 
 
-class PropertyMetrics(PropertyName):
+class PropertyMetrics(TypedDict):
+    id: str
+    name: str
     metrics: dict[str, Number | None]
 
 

@@ -14,7 +14,7 @@ Query = Select[*tuple[Any, ...]]
 Values = Mapping[str, Any]
 
 
-def fetch(call: Call, query: Query) -> list[dict[str, Any]]:
+def fetch(call: Call, query: Query) -> list[Any]:
     """Postgres builds the JSON, as it does for a page, so a record reads the same wherever it appears."""
     return call.session.scalar(select(func.json_agg(query.subquery("found").table_valued()))) or []
 

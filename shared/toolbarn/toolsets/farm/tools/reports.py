@@ -47,7 +47,7 @@ def list_production_batches_cross_property(
     """List the batches of several properties, latest start first, and on request their totals by group."""
     selection = Selection(access.require_all(call, property_ids), *days_between(start_from, start_to), status, crop_id)
     totals = Aggregations(by=by, groups=reports.aggregate(call, selection, by)) if by else None
-    total = sum(group.batch_count for group in totals.groups) if totals else None
+    total = sum(group["batch_count"] for group in totals.groups) if totals else None
     page = batches.page(call, selection, limit, offset, total)
     return CrossPropertyList(batches=page.items, aggregations=totals, total=page.total, next_offset=page.next_offset)
 
