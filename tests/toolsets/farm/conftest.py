@@ -1,22 +1,37 @@
 import pytest
 
-from tests.support.database import sql
+from tests.support.database import connect
 from tests.toolsets.farm.grower import Grower
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.testing import Client
 
+DOMAIN_TABLES = ("property", "lineage", "grant", "context", "crop", "zone", "batch")
 
-@pytest.fixture(scope="module")
+
+@pytest.fixture(scope="session")
 def shared_client(toolbarn_postgres):
-    """One database and one client for a file: a new client compiles each statement again, which outlasts most tests."""
+    """One database and one client for all: a new client compiles each statement again, which outlasts most tests."""
     with toolbarn_postgres.database(*Catalog(["farm"]).histories) as url, Client(["farm"], url) as client:
         yield client
 
 
+@pytest.fixture(scope="session")
+def connection(shared_client):
+    with connect(shared_client.database_url) as connection:
+        yield connection
+
+
 @pytest.fixture
-def database_url(shared_client):
+def stored(connection):
+    """Reads every row that the farm keeps, apart from its users."""
+    rows = " UNION ALL ".join(f"SELECT '{table}', t::text FROM farm_{table} t" for table in DOMAIN_TABLES)
+    return lambda: sorted(connection.execute_simple(rows).rows)
+
+
+@pytest.fixture
+def database_url(shared_client, connection):
     tables = "farm_property", "farm_crop", "farm_context", "farm_user", "toolbarn_idempotency"
-    sql(shared_client.database_url, "; ".join(f"DELETE FROM {table}" for table in tables))
+    connection.execute_simple("; ".join(f"DELETE FROM {table}" for table in tables))
     return shared_client.database_url
 
 

@@ -1,15 +1,21 @@
 """A signed-in user, with short ways to make what a test needs. Each returns the new record's id."""
 
-from tests.support.database import sql
+import json
+from functools import cache
 
-DOMAIN_TABLES = ("property", "lineage", "grant", "context", "crop", "zone", "batch")
 UNKNOWN = "0b5c1d4e-0000-4000-8000-000000000000"
+
+
+@cache
+def _client(tools, user, token):
+    """Kept between tests, since each new MCP client checks every tool's output schema again."""
+    return tools.as_user(user, **json.loads(token))
 
 
 class Grower:
     def __init__(self, tools, user, **token):
         self.id = user
-        client = tools.as_user(user, **token)
+        client = _client(tools, user, json.dumps(token))
         self.call, self.error, self.attempt = client.call, client.error, client.attempt
 
     def property(self, name="Site", parent=None):
@@ -45,9 +51,3 @@ def move(site, parent):
 
 def names(records):
     return [record["name"] for record in records]
-
-
-def stored(url):
-    """Every row that the farm keeps, apart from its users."""
-    rows = " UNION ALL ".join(f"SELECT '{table}', t::text FROM farm_{table} t" for table in DOMAIN_TABLES)
-    return sorted(sql(url, rows))

@@ -11,7 +11,7 @@ from random import Random
 import pytest
 
 from tests.support.database import sql
-from tests.toolsets.farm.grower import Grower, stored
+from tests.toolsets.farm.grower import Grower
 
 STEPS = 150
 KINDS = {
@@ -78,10 +78,10 @@ def invent(random, name, schema, own, other):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_no_sequence_of_calls_crosses_tenants(tools, database_url, seed):
+def test_no_sequence_of_calls_crosses_tenants(tools, database_url, stored, seed):
     random, schemas = Random(seed), {tool.name: tool.input_schema for tool in tools.list_tools()}
     tenants, outcomes = [Tenant(tools, "east"), Tenant(tools, "west")], Counter()
-    rows = stored(database_url)
+    rows = stored()
     for step in range(STEPS):
         own, other = random.sample(tenants, 2)
         tool = random.choice(list(schemas))
@@ -98,7 +98,7 @@ def test_no_sequence_of_calls_crosses_tenants(tools, database_url, seed):
             own.ids[kind].append(result[kind]["id"])
         if step % 25 == 0:
             own.stock()
-        rows = stored(database_url)
+        rows = stored()
         assert other.rows(rows) == before, story
 
     assert outcomes[None] > STEPS / 3 and outcomes["PROPERTY_ACCESS_DENIED"] and outcomes["NOT_FOUND"], outcomes

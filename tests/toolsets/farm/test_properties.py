@@ -1,6 +1,6 @@
 import pytest
 
-from tests.toolsets.farm.grower import Grower, move, names, stored
+from tests.toolsets.farm.grower import Grower, move, names
 from toolbarn.toolsets.farm.service import MOST_LEVELS
 
 
@@ -150,22 +150,22 @@ def test_a_hierarchy_has_a_deepest_level_and_can_be_read_to_it(alice, farm):
     update(alice, pair, parentId=chain[-3])
 
 
-def test_deleting_counts_what_is_there_and_needs_force(database_url, alice, bob):
+def test_deleting_counts_what_is_there_and_needs_force(stored, alice, bob):
     bob.batch(theirs := bob.property(), bob.crop(theirs))
-    before = stored(database_url)
+    before = stored()
     farm = alice.property()
     shed = alice.property("Shed", alice.property("North", farm))
     alice.batch(shed, alice.crop(shed), zone=alice.zone(shed))
     alice.grant("bob", shed, "viewer")
     alice.call("switch_property_context", property_id=shed)
-    counts, full = {"child_properties": 2, "crops": 1, "zones": 1, "batches": 1}, stored(database_url)
+    counts, full = {"child_properties": 2, "crops": 1, "zones": 1, "batches": 1}, stored()
 
     error = alice.error("delete_property", property_id=farm)
     assert (error["name"], error["details"]) == ("CONFLICT", counts)
     assert alice.call("delete_property", property_id=farm, force=True, dry_run=True)["deleted"] == counts
-    assert stored(database_url) == full
+    assert stored() == full
     assert alice.call("delete_property", property_id=farm, force=True)["deleted"] == counts
-    assert stored(database_url) == before
+    assert stored() == before
 
 
 def test_an_empty_property_needs_no_force(alice, farm):

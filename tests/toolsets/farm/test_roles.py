@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.toolsets.farm.grower import Grower, grant, stored
+from tests.toolsets.farm.grower import Grower, grant
 
 ROLES = ["viewer", "employee", "manager", "admin", "owner"]
 OWN_LISTS = {"list_properties", "get_property_hierarchy", "get_user_profile"}
@@ -61,10 +61,10 @@ def calls(alice, site):
     return table(site, crop, alice.zone(site), alice.batch(site, crop))
 
 
-def refusal(user, tool, arguments, database_url):
-    before = stored(database_url)
+def refusal(user, tool, arguments, stored):
+    before = stored()
     error = user.error(tool, **arguments)
-    assert stored(database_url) == before
+    assert stored() == before
     return error["name"]
 
 
@@ -74,7 +74,7 @@ def test_the_table_covers_every_tool(tools):
 
 @pytest.mark.parametrize("held", ["directly", "by inheritance"])
 @pytest.mark.parametrize("role", ROLES)
-def test_a_role_opens_its_own_tools_and_those_of_lower_roles(tools, database_url, alice, farm, site, calls, role, held):
+def test_a_role_opens_its_own_tools_and_those_of_lower_roles(tools, stored, alice, farm, site, calls, role, held):
     alice.grant("carol", site if held == "directly" else farm, role)
     carol = Grower(tools, "carol")
     for tool, arguments, lowest, _ in calls:
@@ -82,17 +82,17 @@ def test_a_role_opens_its_own_tools_and_those_of_lower_roles(tools, database_url
             carol.call(tool, **arguments)
         else:
             expected = "AUTHORIZATION_ERROR" if tool == "get_user_profile" else DENIED
-            assert refusal(carol, tool, arguments, database_url) == expected, tool
+            assert refusal(carol, tool, arguments, stored) == expected, tool
 
 
 @pytest.mark.parametrize("who", ["stranger", "global admin", "owner of a child", "owner of a sibling"])
-def test_no_tool_opens_a_property_to_someone_without_a_role_on_it(tools, database_url, alice, farm, site, calls, who):
+def test_no_tool_opens_a_property_to_someone_without_a_role_on_it(tools, stored, alice, farm, site, calls, who):
     if who.startswith("owner"):
         alice.grant("carol", alice.property("Theirs", site if who.endswith("child") else farm), "owner")
     carol = Grower(tools, "carol", roles=["admin", "manager"] if who == "global admin" else [])
     for tool, arguments, _, expected in calls:
         if (who, tool) != ("owner of a child", "get_user_profile"):  # `hand` is on the child too, by inheritance
-            assert refusal(carol, tool, arguments, database_url) == expected, tool
+            assert refusal(carol, tool, arguments, stored) == expected, tool
     for tool in OWN_LISTS:
         assert site not in str(carol.call(tool))
 
