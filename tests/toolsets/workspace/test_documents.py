@@ -72,6 +72,7 @@ def test_appending_and_syncing_are_dry_runs_by_default(alice, google, doc):
     assert appended["dry_run"] is synced["dry_run"] is True
     assert appended["requests"][0]["insertText"] == {"location": {"index": 9, "tabId": "t.0"}, "text": "Three\n"}
     assert synced["diff"] == "--- doc\n+++ markdown\n@@ -1,3 +1,3 @@\n One\n \n-Two\n+2\n"
+    assert "bookmarks" in synced["warnings"][0]
     assert google.sent(UPDATE) == []
 
 

@@ -18,6 +18,8 @@ from toolbarn.toolsets.workspace.models import Doc
 
 # An editor gets suggestions inline by default, which is the view that the indexes of a write count in.
 VIEW = {"includeTabsContent": True, "commentsViewMode": "COMMENTS_VIEW_MODE_DEFAULT_FOR_CURRENT_ACCESS"}
+# Google's API does not show bookmarks or who links to a heading, so a sync cannot refuse for their sake.
+REPLACED = "The whole text is replaced: bookmarks, links from elsewhere to its headings, and custom spacing are lost."
 
 
 class Tab(BaseModel):
@@ -121,6 +123,8 @@ async def sync(docs: Google, target: Target, markdown: str, revision: str, force
             details={"file": doc.file.model_dump(), "unsupported": unsupported, "diff": changes},
         )
     result.discarded = unsupported or None
+    if doc.body.blocks:
+        result.warnings = [*draft.warnings, REPLACED]
     if not docs.call.dry_run:
         requests = await to_thread(to_requests.replace, draft.blocks, doc.body, doc.tab_id)
         result.revision = await _update(docs, doc.file, requests, revision)

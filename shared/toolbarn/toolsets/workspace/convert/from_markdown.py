@@ -9,6 +9,7 @@ from itertools import count
 from markdown_it import MarkdownIt
 from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine, table
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
@@ -37,6 +38,7 @@ MOST_LINK_CHARACTERS = 1_000_000  # and a reference can repeat a long address wi
 DROPPED = re.compile("[\x00-\x08\x0c-\x1f\ue000-\uf8ff]")
 TAG = re.compile(r"<(/?)(\w+)\s*/?>")
 EMPHASIS = {"strong": "bold", "b": "bold", "em": "italic", "i": "italic", "s": "strikethrough", "del": "strikethrough"}
+SCHEME = re.compile(r"[a-z][a-z\d+.-]*:", re.IGNORECASE)
 ALIGNMENTS = {"text-align:center": "CENTER", "text-align:right": "END"}
 
 
@@ -65,10 +67,21 @@ class _Parser(MarkdownIt):
         self.inline = _InlineParser()
         self.configure("commonmark", {"maxNesting": 2 * DEEPEST_NESTING})  # past this, it drops text in silence
         self.enable(["table", "strikethrough"]).disable("html_block")
+        self.block.ruler.at("table", self._table, {"alt": ["paragraph", "reference"]})
         self.block.ruler.before("table", "limits", self._check_limits)
 
     def normalizeLink(self, url: str) -> str:
         return url
+
+    @staticmethod
+    def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        """The table rule cuts each row to the header's width without a word. This notes when it does."""
+        found = table(state, start, end, silent)
+        if found and not silent:
+            columns = len(_cells(state, start + 1))
+            if any(any(_cells(state, line)[columns:]) for line in range(start + 2, state.line)):
+                state.env["warnings"].add("Cells past a table's last column were left out: write a | in a cell as \\|.")
+        return found
 
     @staticmethod
     def _check_limits(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -79,12 +92,17 @@ class _Parser(MarkdownIt):
         return False
 
 
+def _cells(state: StateBlock, line: int) -> list[str]:
+    row = getLine(state, line).strip().removeprefix("|").removesuffix("|")
+    return [cell.strip() for cell in escapedSplit(row)]
+
+
 PARSER = _Parser()
 
 
 def parse(markdown: str) -> Draft:
-    tokens = PARSER.parse(markdown.removeprefix("\ufeff"))
     reader = _Reader()
+    tokens = PARSER.parse(markdown.removeprefix("\ufeff"), {"warnings": reader.warnings})
     # Inline tokens stay flat: they can nest deeper than Python recurses.
     for token in tokens:
         token.meta["inline"], token.children = token.children or [], None
@@ -137,6 +155,8 @@ class _Reader:
                 opened[EMPHASIS[token.tag]] += token.nesting
             elif token.tag == "a":
                 link = str(token.attrs.get("href", ""))
+                if link and not SCHEME.match(link):
+                    self.warnings.add("A link to a relative path or an #anchor leads nowhere in a Doc.")
             elif token.type == "image":
                 self.warnings.add("An image became a link to it.")
                 address = link or str(token.attrs["src"])

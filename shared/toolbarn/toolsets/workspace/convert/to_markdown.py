@@ -14,6 +14,7 @@ RULERS = {"START": "---", "CENTER": ":-:", "END": "--:"}
 
 SPECIAL = re.compile(r"[\\`*\[\]~]|<(?! )|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 BLOCK_START = re.compile(r"^(?:(?=>|#{1,6}(?:\s|$)|\+(?:\s|$)|-(?:[\s-]|$))|\d+(?=[.)](?:\s|$)))")
+TASK_BOX = re.compile(r"^\\\[([ xX])\\\](?= )")  # it needs no escapes, since no link can follow from it
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _paragraph(paragraph: Paragraph) -> list[str]:
     text = _inline(paragraph.spans)
     if paragraph.heading:
         return [("#" * paragraph.heading + " " + re.sub(r"(?<!\S)(?=#+$)", r"\\", text)).rstrip()]
-    return [BLOCK_START.sub(r"\g<0>\\", text)]
+    return [BLOCK_START.sub(r"\g<0>\\", TASK_BOX.sub(r"[\1]", text))]
 
 
 def _table(table: Table) -> Iterator[str]:

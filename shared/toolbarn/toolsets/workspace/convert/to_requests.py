@@ -16,6 +16,7 @@ from toolbarn.toolsets.workspace.convert.look import Json
 
 FIRST_INDEX = 1
 BULLETS, NUMBERS = "BULLET_DISC_CIRCLE_SQUARE", "NUMBERED_DECIMAL_ALPHA_ROMAN"
+OTHER_NUMBERS = "NUMBERED_DECIMAL_ALPHA_ROMAN_PARENS"
 INHERITED = (
     "namedStyleType,alignment,indentStart,indentFirstLine,indentEnd,spaceAbove,spaceBelow,lineSpacing,shading,"
     "borderLeft,borderRight,borderTop,borderBottom,borderBetween,pageBreakBefore"
@@ -112,6 +113,7 @@ class _Plan:
         """
         bare = list(accumulate((_units(line.paragraph.text.lstrip("\t")) + 1 for line in self._lines), initial=0))
         tabless_from, origin = len(self._lines), 0  # from that line on, a line starts at origin + bare[its number]
+        presets: dict[int, str] = {}  # of the lines that have their bullets
         for members in lists:
             first, last = self._lines[members[0]], self._lines[members[-1]]
             if members[0] < tabless_from:
@@ -121,7 +123,10 @@ class _Plan:
                 tabs = {number: self._lines[number].tabs for number in reversed(members)}
                 yield from (_insert(origin + bare[number], text) for number, text in tabs.items() if text)
                 end = origin + bare[members[-1] + 1] + sum(map(len, tabs.values()))
-            preset = NUMBERS if first.paragraph.item and first.paragraph.item.number else BULLETS
+            # Google adds a list to the one just before it if their presets match, and would count on.
+            numbers = OTHER_NUMBERS if presets.get(members[0] - 1) == NUMBERS else NUMBERS
+            preset = numbers if first.paragraph.item and first.paragraph.item.number else BULLETS
+            presets |= dict.fromkeys(members, preset)
             yield {"createParagraphBullets": {**_range(origin + bare[members[0]], end), "bulletPreset": preset}}
             for before, after in pairwise(members):
                 if after > before + 1:
