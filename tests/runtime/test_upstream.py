@@ -2,10 +2,13 @@
 
 import io
 import socket
+import ssl
 import threading
 from types import SimpleNamespace
 
+import httpcore2
 import pytest
+import trustme
 
 from tests.support.issuer import http_server
 from toolbarn import Conflict, ToolError, Upstream, UpstreamError
@@ -53,9 +56,9 @@ def pauses(monkeypatch):
     return taken
 
 
-def client(origin, seconds_left=25, dry_run=False, kind=Upstream):
+def client(origin, seconds_left=25, dry_run=False, kind=Upstream, **options):
     call = SimpleNamespace(seconds_left=seconds_left, dry_run=dry_run)
-    return kind(call, "Mill", base_url=origin, trust_env=False)
+    return kind(call, "Mill", base_url=origin, trust_env=False, **options)
 
 
 async def failure_of(action, origin, **options):
@@ -163,3 +166,17 @@ async def test_a_subclass_supplies_credentials_and_reasons(service):
     service.replies = [(422, {"why": "Full."})]
     assert (await failure_of("write", service.origin, kind=Mill)).message == "Full."
     assert service.requests[0].headers["authorization"] == "Bearer flour"
+
+
+async def test_calls_load_the_root_certificates_once_and_still_check_the_server(monkeypatch):
+    loads, load = [], httpcore2.default_ssl_context
+    monkeypatch.setattr(httpcore2, "default_ssl_context", lambda **options: loads.append(1) or load(**options))
+    upstream._tls_context.cache_clear()
+    authority, trusting = trustme.CA(), ssl.create_default_context()
+    authority.configure_trust(trusting)
+    with http_server(lambda *_: OK, authority) as origin:
+        for _ in range(2):
+            assert "cannot be reached" in (await failure_of("write", origin)).message
+        async with client(origin, verify=trusting) as mill:
+            assert await mill.read("/sacks") == {"ok": True}
+    assert len(loads) == 1

@@ -2,12 +2,15 @@
 
 import asyncio
 import random
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 from toolbarn.runtime.call import Call
 from toolbarn.runtime.errors import Conflict, NotAuthorized, NotFound, ToolError, UpstreamError
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from httpx2 import Response
 
 READ_ATTEMPTS = 4
@@ -32,7 +35,10 @@ class Upstream:
     async def __aenter__(self) -> Self:
         import httpx2  # only a server that calls a service pays for it
 
-        self._http = httpx2.AsyncClient(**{"timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS), **self._options})
+        options = {"timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS), **self._options}
+        if not options.keys() & {"verify", "cert"}:  # a client's certificate must stay out of the shared context
+            options["verify"] = _tls_context(options.get("trust_env", True))
+        self._http = httpx2.AsyncClient(**options)
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -121,3 +127,11 @@ class Upstream:
             f"Outcome unknown: {self.name} {trouble}, and may have made the change. Check before you call again.",
             details={"outcome": "unknown", **details},
         )
+
+
+@cache
+def _tls_context(trust_env: bool) -> "SSLContext":
+    """Shared by all calls, since making one blocks the event loop while it loads every root certificate."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=trust_env)
