@@ -2,6 +2,7 @@
 
 import re
 from contextlib import closing
+from functools import cache
 from urllib.parse import parse_qsl, urlsplit
 
 from starlette.testclient import TestClient
@@ -11,6 +12,8 @@ from toolbarn.db.engine import Database
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.server.app import build_app
 from toolbarn.server.settings import read_settings
+
+catalog_of = cache(Catalog)
 
 
 def query_of(url):
@@ -24,7 +27,7 @@ def agree(user, google, email="alice@example.com", withheld=(), **arguments):
 
 def visit(user, url, method="GET", toolsets=("workspace",)):
     with closing(Database(lambda: user.database_url)) as database:
-        app = build_app(read_settings(lambda: SECRET), Catalog(toolsets), database)
+        app = build_app(read_settings(lambda: SECRET), catalog_of(tuple(toolsets)), database)
         return TestClient(app).request(method, url)
 
 

@@ -10,29 +10,28 @@ from toolbarn.toolsets.workspace import client, scopes
 UPDATE = "documents.batchUpdate"
 WRITE = {"markdown": "More", "dry_run": False, "idempotency_key": "k"}
 DISABLED = 403, {"error": {"details": [{"reason": "SERVICE_DISABLED"}]}}
+FAILURES = [
+    (failure(401), "AUTHORIZATION_ERROR", "connect_google", 1),
+    (failure(403), "AUTHORIZATION_ERROR", "Ask the owner", 1),
+    (failure(403, reason="insufficientPermissions"), "AUTHORIZATION_ERROR", '["docs_read"]', 1),
+    (DISABLED, "UPSTREAM_ERROR", "enable the Docs API", 1),
+    (failure(404), "NOT_FOUND", "Search", 1),
+    (failure(400, "Not supported"), "UPSTREAM_ERROR", "refused", 1),
+    (failure(403, reason="userRateLimitExceeded"), "UPSTREAM_ERROR", "limiting", 4),
+    (failure(429), "UPSTREAM_ERROR", "limiting", 4),
+    (failure(500), "UPSTREAM_ERROR", "unavailable", 4),
+    ((502, "Bad gateway"), "UPSTREAM_ERROR", "unavailable", 4),
+]
 
 
-@pytest.mark.parametrize(
-    ("reply", "name", "words", "attempts"),
-    [
-        (failure(401), "AUTHORIZATION_ERROR", "connect_google", 1),
-        (failure(403), "AUTHORIZATION_ERROR", "Ask the owner", 1),
-        (failure(403, reason="insufficientPermissions"), "AUTHORIZATION_ERROR", '["docs_read"]', 1),
-        (DISABLED, "UPSTREAM_ERROR", "enable the Docs API", 1),
-        (failure(404), "NOT_FOUND", "Search", 1),
-        (failure(400, "Not supported"), "UPSTREAM_ERROR", "refused", 1),
-        (failure(403, reason="userRateLimitExceeded"), "UPSTREAM_ERROR", "limiting", 4),
-        (failure(429), "UPSTREAM_ERROR", "limiting", 4),
-        (failure(500), "UPSTREAM_ERROR", "unavailable", 4),
-        ((502, "Bad gateway"), "UPSTREAM_ERROR", "unavailable", 4),
-    ],
-)
-def test_googles_failures_become_our_envelope(alice, google, reply, name, words, attempts):
-    google.script("documents.get", *[reply] * 9)
-    error = alice.error("read_doc", file_id="1abc")
-    assert (error["name"], error["retryable"]) == (name, attempts > 1)
-    assert words in error["message"]
-    assert len(google.sent("documents.get")) == attempts
+def test_googles_failures_become_our_envelope(alice, google):
+    for reply, name, words, attempts in FAILURES:
+        google.calls.clear()
+        google.script("documents.get", *[reply] * attempts)
+        error = alice.error("read_doc", file_id="1abc")
+        assert (error["name"], error["retryable"]) == (name, attempts > 1), reply
+        assert words in error["message"]
+        assert len(google.sent("documents.get")) == attempts, reply
 
 
 def test_a_read_outlasts_a_short_outage(alice, google):

@@ -1,7 +1,5 @@
 from string import ascii_uppercase
 
-import pytest
-
 from tests.support.database import sql
 from tests.support.function import call_event, result_of, start_instance, token
 
@@ -21,11 +19,12 @@ def test_a_search_finds_names_and_contents_that_the_user_may_see(alice, google):
     assert "next_cursor" not in found
 
 
-@pytest.mark.parametrize("text", ["Bob's", "a\\", "\\'", "x' or name contains '", '"a" & b=c #1 100%', "🌱"])
-def test_the_users_text_stays_text_in_drives_query(alice, google, text):
-    google.add("Other")
-    google.add(f"({text})")
-    assert aliases(alice, text) == {"A": f"({text})"}
+def test_the_users_text_stays_text_in_drives_query(alice, google):
+    for text in ("Bob's", "a\\", "\\'", "x' or name contains '", '"a" & b=c #1 100%', "🌱"):
+        google.files.clear()
+        google.add("Other")
+        google.add(f"({text})")
+        assert aliases(alice, text) == {"A": f"({text})"}
 
 
 def test_pages_give_each_file_once_and_each_page_is_labelled_from_a(alice, google):
