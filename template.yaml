@@ -2,6 +2,7 @@ AWSTemplateFormatVersion: "2010-09-09"
 Description: toolbarn, MCP tools on Lambda and Postgres. docs/deploy.md explains it.
 # SAM publishes a version when a function's text changes. The first transform writes the parameters' values into it.
 # Resources are named through Join, not Sub, which SAM's offline copy of that transform turns into plain text.
+# On AWS it refuses the deletion policy RetainExceptOnCreate, though that copy does not.
 Transform: [AWS::LanguageExtensions, AWS::Serverless-2016-10-31]
 
 Parameters:
@@ -29,10 +30,10 @@ Parameters:
     Default: ""
     AllowedPattern: '[!#-\[\]-~]*'
   CallbackUrls:
-    Description: Where the pool's pre-registered client may return to. The defaults are for Cursor and Gemini CLI.
+    Description: Where the pool's pre-registered client may return to. By default, Claude, Cursor and Gemini CLI.
     Type: CommaDelimitedList
     Default: >-
-      cursor://anysphere.cursor-mcp/oauth/callback,http://localhost:8787/callback,https://www.cursor.com/agents/mcp/oauth/callback,http://localhost:7777/oauth/callback
+      https://claude.ai/api/mcp/auth_callback,cursor://anysphere.cursor-mcp/oauth/callback,http://localhost:8787/callback,https://www.cursor.com/agents/mcp/oauth/callback,http://localhost:7777/oauth/callback
   AllowedOrigins:
     Description: Comma list of the browser origins that may call.
     Type: String
@@ -154,11 +155,12 @@ Resources:
         ThrottlingBurstLimit: !Ref BurstLimit
       AccessLogSettings:
         DestinationArn: !GetAtt AccessLogs.Arn
-        # No query and no header: an OAuth callback's query holds a secret.
+        # No query and no header: an OAuth callback's query holds a secret. The gateway demands $context.requestId.
         Format: >-
           {"time": "$context.requestTime", "ip": "$context.identity.sourceIp", "method": "$context.httpMethod",
           "path": "$context.path", "status": "$context.status", "latency_ms": "$context.responseLatency",
-          "request_id": "$context.integration.requestId", "error": "$context.integrationErrorMessage"}
+          "gateway_request_id": "$context.requestId", "request_id": "$context.integration.requestId",
+          "error": "$context.integrationErrorMessage"}
 
   InvokePermission:
     Type: AWS::Lambda::Permission
@@ -250,7 +252,7 @@ Resources:
   GoogleKeySecret:
     Type: AWS::SecretsManager::Secret
     Condition: HasGoogle
-    DeletionPolicy: RetainExceptOnCreate
+    DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
       Description: Encrypts the users' Google refresh tokens. Without it, each of them must connect again.
@@ -305,7 +307,7 @@ Resources:
     Type: Custom::Migration
     Properties:
       ServiceToken: !Ref MigrateFunction.Alias
-      ServiceTimeout: 720
+      ServiceTimeout: 900 # the function's own, after Lambda's two retries
       Version: !Ref MigrateFunction.Version
       Toolsets: !Ref Toolsets
 
@@ -315,7 +317,7 @@ Resources:
     Type: AWS::Cognito::UserPool
     Condition: MakesPool
     # Rows belong to the ids that this pool gave out, and a new pool would give out others.
-    DeletionPolicy: RetainExceptOnCreate
+    DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
       UserPoolName: !Ref AWS::StackName

@@ -17,6 +17,9 @@ LONGEST_REASON = 500  # a whole answer may have 4,096 bytes, and a character may
 
 
 def handler(event: dict[str, Any], context: Any) -> None:
+    if _is_for_a_later_version(event, context.function_version):
+        # This one would report success without the new migrations. Lambda repeats a failed event after a minute.
+        raise RuntimeError("The alias has not moved to the new version yet.")
     answer = {name: event[name] for name in ("StackId", "RequestId", "LogicalResourceId")}
     # Given a new id, CloudFormation would delete the old one.
     answer["PhysicalResourceId"] = event.get("PhysicalResourceId", event["LogicalResourceId"])
@@ -31,6 +34,13 @@ def handler(event: dict[str, Any], context: Any) -> None:
         answer |= {"Status": "FAILED", "Reason": f"{reason[:LONGEST_REASON]} See the log {context.log_group_name}."}
     worker.shutdown(wait=False)
     _send(answer, event["ResponseURL"])
+
+
+def _is_for_a_later_version(event: dict[str, Any], running: str) -> bool:
+    wanted = event["ResourceProperties"].get("Version", "").rpartition(":")[2]
+    return (
+        event["RequestType"] == "Update" and wanted.isdecimal() and running.isdecimal() and int(running) < int(wanted)
+    )
 
 
 def _provision(event: dict[str, Any]) -> dict[str, Any]:

@@ -109,6 +109,9 @@ Resources:
                   - iam:PassRole
                   - iam:TagRole
                   - iam:UntagRole
+                  - iam:UpdateRole
+                  - iam:UpdateRoleDescription
+                  - iam:UpdateAssumeRolePolicy
                   - iam:GetRolePolicy
                   - iam:PutRolePolicy
                   - iam:DeleteRolePolicy
@@ -121,6 +124,7 @@ Resources:
                   - secretsmanager:CreateSecret
                   - secretsmanager:DeleteSecret
                   - secretsmanager:DescribeSecret
+                  - secretsmanager:GetSecretValue
                   - secretsmanager:UpdateSecret
                   - secretsmanager:TagResource
                   - secretsmanager:UntagResource
@@ -139,6 +143,8 @@ Resources:
                   - logs:GetLogDelivery
                   - logs:ListLogDeliveries
                   - logs:UpdateLogDelivery
+                  - logs:CreateLogGroup
+                  - logs:DescribeIndexPolicies
                   - logs:DescribeLogGroups
                   - logs:DescribeResourcePolicies
                   - logs:PutResourcePolicy
@@ -150,9 +156,13 @@ Resources:
               - Effect: Allow
                 Action: cloudformation:CreateChangeSet
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:aws:transform/*
-              - Effect: Allow
+              # A stack keeps this role, so it also serves a deploy by hand, and a rollback to one.
+              - Sid: TheBundles
+                Effect: Allow
                 Action: s3:GetObject
-                Resource: !Sub ${Artifacts.Arn}/*
+                Resource:
+                  - !Sub ${Artifacts.Arn}/*
+                  - !Sub arn:${AWS::Partition}:s3:::aws-sam-cli-managed-default-*/toolbarn-${Stage}/*
 
 Outputs:
   DeployRoleArn:

@@ -2,6 +2,8 @@ STAGE ?= staging
 EVENT ?= add_task
 SAM := .tools/sam/bin/sam
 PYTHON313 := .tools/python/bin/python3.13
+ACTIONLINT := .tools/actionlint/bin/actionlint
+LOGIN_PROVIDER := checks/aws/provider/node_modules/.package-lock.json
 CONDA := micromamba create --quiet --yes --channel conda-forge --prefix
 
 .PHONY: deploy invoke test-aws bundle
@@ -13,7 +15,8 @@ deploy: $(READY) .tools/sam/ready ## Build the stack and deploy it (STAGE=stagin
 invoke: $(READY) .tools/sam/ready .tools/lambda/ready ## Send an event to the Lambda bundle (EVENT=add_task)
 	@$(BIN)/python -m infra.invoke "$(EVENT)"
 
-test-aws: $(READY) $(addsuffix /ready,$(addprefix .tools/,sam lambda aws login)) ## Check the stack, bundle and login, without AWS
+test-aws: .tools/sam/ready .tools/lambda/ready .tools/aws/ready $(ACTIONLINT) $(LOGIN_PROVIDER)
+test-aws: $(READY) ## Check the stack, bundle and login, without AWS
 	$(BIN)/pytest -q -n 2 --dist loadfile checks/aws $(ARGS)
 
 # For functions/Makefile.
@@ -30,11 +33,11 @@ $(PYTHON313): | $(UV)
 	$(UV) pip install --quiet --python $(@D)/bin/python --compile-bytecode --require-hashes -r $<
 	@touch $@
 
-.tools/login/ready: checks/aws/provider/package-lock.json
-	rm -rf $(@D)
-	$(CONDA) "$(CURDIR)/$(@D)" 'nodejs>=24' actionlint=1.7 shellcheck
-	PATH="$(CURDIR)/$(@D)/bin:$$PATH" npm ci --silent --ignore-scripts --prefix $(<D)
-	@touch $@
+$(LOGIN_PROVIDER): checks/aws/provider/package-lock.json | .tools/node/bin/node
+	$(NODE_PATH_FIRST) npm ci --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix $(<D)
+
+$(ACTIONLINT):
+	$(CONDA) "$(CURDIR)/.tools/actionlint" actionlint=1.7 shellcheck
 
 .PHONY: tool-pins
 pins: tool-pins

@@ -107,7 +107,7 @@ def provider(request, tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
     program = ROOT / "checks/aws/provider/provider.js"
     with subprocess.Popen(
-        [TOOLS / "login/bin/node", program, str(port), tmp_path / "server.pem", request.param]
+        [TOOLS / "node/bin/node", program, str(port), tmp_path / "server.pem", request.param]
     ) as node:
         try:
             await_listener(node, "127.0.0.1", port)

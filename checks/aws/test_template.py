@@ -1,7 +1,6 @@
-"""The templates and workflows as their own linters see them, and each parameter's branch after both transforms."""
+"""The templates as their own linters see them, and each parameter's branch after both transforms."""
 
 import json
-import os
 import re
 import subprocess
 import tomllib
@@ -113,11 +112,6 @@ def test_cfn_lint_finds_nothing():
     assert succeed(TOOLS / "aws/bin/cfn-lint", "template.yaml", "infra/deploy-role.yaml") == ""
 
 
-def test_actionlint_finds_nothing():
-    workflows = sorted(ROOT.glob(".github/workflows/*.yml"))
-    assert succeed("actionlint", *workflows, PATH=f"{TOOLS}/login/bin:{os.environ['PATH']}") == ""
-
-
 def test_every_parameter_has_a_branch_here_and_a_line_in_the_docs(stack):
     declared, docs = stack.template["Parameters"], (ROOT / "docs/deploy.md").read_text()
     assert {name for given in BRANCHES.values() for name in given} - {"code"} == declared.keys()
@@ -148,6 +142,11 @@ def test_each_branch_can_be_created_and_reads_no_secret_itself(stacks, branch):
     assert not re.search(r"\$\{|\{\{resolve", json.dumps([stack.resources, stack.outputs]))
 
 
+def test_each_deletion_policy_is_one_that_the_language_extensions_know(stack):
+    assert {each.get("DeletionPolicy") for each in stack.template["Resources"].values()} == {None, "Delete", "Retain"}
+    assert stack.resources["UserPool"]["DeletionPolicy"] == "Retain"
+
+
 def test_whatever_the_function_reads_publishes_a_version_and_nothing_else_does(stacks):
     versions = {name: stack.version("ApiFunction") for name, stack in stacks.items()}
     assert versions.pop("rest") == versions["default"]
@@ -165,7 +164,7 @@ def test_migration_reruns_for_new_code_tool_sets_or_database_and_comes_first(sta
     assert reruns == {"code", "toolsets", "database"}
     assert len({json.dumps(other["Migration"]["ServiceToken"]) for other in stacks.values()}) == 1  # may not change
     assert "Migration" in stack.needs("ApiFunction")
-    assert stack["MigrateFunction"]["Timeout"] < stack["Migration"]["ServiceTimeout"]
+    assert stack["MigrateFunction"]["Timeout"] + 180 < stack["Migration"]["ServiceTimeout"]  # retries take 3 minutes
 
 
 def test_the_gateway_sends_everything_to_the_alias(stack):
@@ -177,9 +176,9 @@ def test_the_gateway_sends_everything_to_the_alias(stack):
     assert stack.environment["TOOLBARN_PUBLIC_URL"] == {"Fn::GetAtt": ["Api", "ApiEndpoint"]}
 
 
-def test_the_access_log_has_no_query_or_header(stack):
+def test_the_access_log_has_the_id_that_the_gateway_demands_and_no_query_or_header(stack):
     logged = json.loads(stack["Stage"]["AccessLogSettings"]["Format"]).values()
-    assert "$context.path" in logged
+    assert {"$context.requestId", "$context.path"} <= set(logged)
     assert not re.search("query|header|authoriz", " ".join(logged), re.IGNORECASE)
 
 
@@ -240,7 +239,7 @@ def test_google_gets_a_retained_key_only_when_asked_for(stacks, stack):
     assert "google" not in json.dumps([stack.resources, stack.outputs]).lower()
     assert [google.environment[f"TOOLBARN_GOOGLE_{name}_ARN"] for name in ("SECRET", "KEY_SECRET")] == [GOOGLE, key]
     assert google.grants("ApiRole")["secretsmanager:GetSecretValue"][2:] == [GOOGLE, key]
-    assert google.resources["GoogleKeySecret"]["DeletionPolicy"].startswith("Retain")
+    assert google.resources["GoogleKeySecret"]["DeletionPolicy"] == "Retain"
 
 
 @pytest.mark.parametrize(("alarm", "metric"), [("FaultAlarm", "Faults"), ("LatencyAlarm", "Latency")])

@@ -28,8 +28,9 @@ def url(toolbarn_postgres, monkeypatch):
         yield url
 
 
-def send(request, seconds=600, refusals=0, **fields):
+def send(request, seconds=600, refusals=0, running=None, **fields):
     context = SimpleNamespace(get_remaining_time_in_millis=lambda: seconds * 1000, log_group_name="the-log")
+    context.function_version = str(running or fields.get("version", 1))
     with answers(refusals) as (response_url, received):
         runpy.run_path(str(FUNCTION))["handler"](resource_event(response_url, request, **fields), context)
     (answer,) = received
@@ -57,6 +58,14 @@ def test_a_failure_is_reported_and_its_rollback_needs_no_database(url, monkeypat
     assert (failed["Status"], "refused the connection" in failed["Reason"]) == ("FAILED", True)
     assert "hunter2" not in str([failed, capsys.readouterr()])
     assert send("Update", version=9, old_version=10)["Data"] == {"Scopes": "todo:read,todo:write"}
+
+
+def test_old_code_leaves_an_update_to_the_new_but_new_code_answers_a_rollback(url):
+    with pytest.raises(RuntimeError, match="has not moved"):
+        send("Update", version=10, old_version=9, running=9)
+    assert tables(url) == set()
+    assert send("Update", version=9, old_version=10, running=10)["Status"] == "SUCCESS"
+    assert send("Delete", version=10, running=9)["Status"] == "SUCCESS"
 
 
 def test_a_locked_table_fails_the_deploy_and_changes_nothing(url, monkeypatch):
@@ -89,6 +98,7 @@ def test_it_answers_when_nothing_can_be_imported(request_type, status):
     script = (
         "import json, runpy, sys, types\n"
         "context = types.SimpleNamespace(get_remaining_time_in_millis=lambda: 600_000, log_group_name='the-log')\n"
+        "context.function_version = '1'\n"
         "runpy.run_path(sys.argv[1])['handler'](json.loads(sys.argv[2]), context)"
     )
     with answers() as (response_url, received):
