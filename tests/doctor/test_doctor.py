@@ -162,6 +162,13 @@ def test_what_clients_can_live_with_is_a_warning(site, doctor):
     assert (code, warned) == (0, ["challenge", "registration", "database"])
 
 
+@pytest.mark.parametrize(("registration", "verdict"), [(None, "warn"), ("https://login.example.test/register", "ok")])
+def test_cimd_without_public_clients_leaves_claude_only_dynamic_registration(site, doctor, registration, verdict):
+    methods = ["client_secret_basic"]
+    site.tamper = editing(COPY, token_endpoint_auth_methods_supported=methods, registration_endpoint=registration)
+    assert doctor(site.url)[1]["registration"][0] == verdict
+
+
 def test_service_tokens_alone_are_fine_but_a_missing_database_is_not(toolbarn_postgres, doctor):
     with ExitStack() as running:
         site = Site(running, toolbarn_postgres.postgres.url("no_such_database"))

@@ -202,6 +202,12 @@ def test_without_the_401s_headers_a_client_finds_an_issuer_with_pkce(serve, issu
     assert client.get(COPY).json() == issuer.document | {"issuer": PUBLIC_URL, PKCE: ["S256"]}
 
 
+@pytest.mark.parametrize("listed", [["client_secret_basic"], ["client_secret_basic", "none"]])
+def test_the_copy_says_that_cimd_clients_need_no_secret(serve, issuer, listed):
+    issuer.advertised = {"client_id_metadata_document_supported": True, discovery.CLIENT_AUTH: listed}
+    assert serve().get(COPY).json()[discovery.CLIENT_AUTH] == ["client_secret_basic", "none"]
+
+
 def test_the_copy_is_503_in_an_outage_until_it_has_been_fetched_once(serve, issuer, monkeypatch):
     monkeypatch.setattr(discovery, "CACHE_SECONDS", 0)
     monkeypatch.setattr(discovery, "RETRY_SECONDS", 0)

@@ -11,6 +11,9 @@ from toolbarn.doctor.steps import Broken, Finding, Step
 METADATA = "/.well-known/oauth-protected-resource"
 SERVICE_ONLY = Finding("skip", "there is no issuer")
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+CIMD = "client ID metadata documents (CIMD)"
+REGISTRATIONS = {"client_id_metadata_document_supported": CIMD, "registration_endpoint": "dynamic registration (DCR)"}
+CLIENT_AUTH = "token_endpoint_auth_methods_supported"
 
 
 class Login:
@@ -126,11 +129,10 @@ class Login:
     def _find_registration(self) -> Finding:
         if self._issuer is None:
             return Finding("ok", "service tokens only")
-        known = {
-            "client_id_metadata_document_supported": "client ID metadata documents (CIMD)",
-            "registration_endpoint": "dynamic registration (DCR)",
-        }
-        if offered := [method for field, method in known.items() if self._issuer.get(field)]:
+        offered = [method for field, method in REGISTRATIONS.items() if self._issuer.get(field)]
+        if offered == [CIMD] and "none" not in _texts(self._issuer, CLIENT_AUTH):
+            return Finding("warn", f'Claude ignores CIMD until {CLIENT_AUTH} lists "none": give it a client id')
+        if offered:
             return Finding("ok", " and ".join(offered))
         return Finding("warn", "pre-registered clients only: give each a client id, or turn CIMD on at the issuer")
 

@@ -16,6 +16,7 @@ from toolbarn.server.settings import Settings
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 ISSUER_COPY_PATH = "/.well-known/oauth-authorization-server"
 PKCE = "code_challenge_methods_supported"
+CLIENT_AUTH = "token_endpoint_auth_methods_supported"
 CACHE_SECONDS = 600
 RETRY_SECONDS = 5
 FETCH_SECONDS = 3
@@ -59,7 +60,11 @@ class Discovery:
             return JSONResponse({"error": "temporarily_unavailable"}, 503, {"Retry-After": str(RETRY_SECONDS)})
         if theirs is None or theirs.get(PKCE):
             return JSONResponse({"error": "not_found", "error_description": f"See {METADATA_PATH}."}, 404)
-        return JSONResponse(theirs | {"issuer": self._settings.public_url, PKCE: ["S256"]})
+        copy = theirs | {"issuer": self._settings.public_url, PKCE: ["S256"]}
+        methods = theirs.get(CLIENT_AUTH) or []
+        if theirs.get("client_id_metadata_document_supported") and "none" not in methods:
+            copy[CLIENT_AUTH] = [*methods, "none"]  # Cognito's CIMD clients are public, and Claude looks for this
+        return JSONResponse(copy)
 
     async def _issuer_document(self) -> dict[str, Any] | None:
         """The last one that could be fetched."""
