@@ -20,6 +20,8 @@ from types import SimpleNamespace
 from typing import IO, Any, Self
 from uuid import uuid4
 
+import anyio
+
 REPLY_CAP = 6_291_556
 FORK = "--fork"
 
@@ -131,8 +133,11 @@ def _serve(file: str | None) -> None:
 
 def _fork_for_each(listener: socket.socket) -> None:
     sys.path.append(str(Path.cwd()))  # last, as the command has it, for a tool set that is named as a module
+    gc.disable()  # imports leave little to collect
+    anyio.run(anyio.sleep, 0)  # imports its backend, which would be a third of each fork's work
     handler = _load(None)
     gc.freeze()  # or each fork's collector would touch, and so copy, every page
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for them
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:  # stdin closes if our parent dies
         with listener.accept()[0] as channel:

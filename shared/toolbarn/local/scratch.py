@@ -1,9 +1,10 @@
 """Throwaway databases for tests, in a Postgres of their own. They never touch DATABASE_URL or TOOLBARN_HOME."""
 
 import itertools
+import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from toolbarn.db.driver import Connection
@@ -14,6 +15,8 @@ from toolbarn.db.url import parse_url
 from toolbarn.local.postgres import LocalPostgres
 
 DISPOSABLE = ("fsync=off", "synchronous_commit=off", "full_page_writes=off", "autovacuum=off")
+MEMORY_FOLDER = "/dev/shm"
+ROOM_NEEDED = 4 * 2**30
 
 
 class Scratch:
@@ -51,8 +54,17 @@ class Scratch:
 
 @contextmanager
 def scratch_postgres() -> Iterator[Scratch]:
-    # In /tmp, which the account that runs root's Postgres can reach.
-    with tempfile.TemporaryDirectory(prefix="toolbarn-scratch-", dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix="toolbarn-scratch-", dir=_quickest_folder()) as folder:
         Path(folder).chmod(0o711)
         with LocalPostgres(Path(folder), DISPOSABLE) as postgres:
             yield Scratch(postgres)
+
+
+def _quickest_folder() -> str:
+    """One that the account that runs root's Postgres can reach. A busy disk takes seconds to remove a cluster."""
+    with suppress(OSError):
+        memory = os.statvfs(MEMORY_FOLDER)
+        runs_programs = not memory.f_flag & getattr(os, "ST_NOEXEC", 0)  # Postgres itself may be copied there
+        if memory.f_bavail * memory.f_frsize >= ROOM_NEEDED and runs_programs and os.access(MEMORY_FOLDER, os.W_OK):
+            return MEMORY_FOLDER
+    return "/tmp"
