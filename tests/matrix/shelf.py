@@ -23,6 +23,8 @@ class Shelf:
         self.calls = []
         self.tokens = set()
         self.statuses = {}  # a tool, and the HTTP statuses that its next calls get after they have run
+        self.replies = []  # whole HTTP replies, for the next calls
+        self.session = None
         self.before_call = lambda tool, arguments: None
 
     def invoke(self, event):
@@ -33,11 +35,16 @@ class Shelf:
         if token == "Bearer expired":
             return {"statusCode": 401}
         message = json.loads(event["body"])
+        if message.get("method") != "initialize" and event["headers"].get("mcp-session-id") != self.session:
+            return {"statusCode": 404}
         if (reply := self.answer(message)) is None:
             return {"statusCode": 202}
+        if self.replies and message["method"] == "tools/call":
+            return self.replies.pop(0)
         if statuses := self.statuses.get(message.get("params", {}).get("name")):
             return {"statusCode": statuses.pop(0), "headers": {"www-authenticate": 'Bearer error="insufficient_scope"'}}
-        return {"statusCode": 200, "headers": {"content-type": "application/json"}, "body": json.dumps(reply)}
+        headers = {"content-type": "application/json"} | ({"mcp-session-id": self.session} if self.session else {})
+        return {"statusCode": 200, "headers": headers, "body": json.dumps(reply)}
 
     def answer(self, message):
         if "id" not in message:

@@ -102,6 +102,19 @@ def test_cleanup_never_takes_a_missing_capture_from_the_environment(recover, she
     assert shelf.jars == UNTOUCHED
 
 
+def test_cleanup_never_deletes_what_an_unexpected_error_names(recover, shelf):
+    exists_already = {"content": [], "structuredContent": {"id": "1"}, "isError": True}
+    assert recover(case(ADD | {"arguments": {"raw": exists_already}})).code == 1
+    assert shelf.jars == UNTOUCHED
+
+
+def test_cleanup_opens_a_new_session_when_the_server_has_forgotten_ours(recover, shelf):
+    shelf.session = "first"
+    shelf.before_call = lambda tool, _: tool == "add_jar" and setattr(shelf, "session", "second")
+    done = recover(case(ADD))
+    assert (done.code, shelf.jars, shelf.calls.count("remove_jar")) == (0, UNTOUCHED, 1)
+
+
 def test_nothing_is_written_if_the_state_cannot_be_read(recover, shelf):
     assert recover(case(ADD, state={"resource": "shelf://lids"}, cleanup=SWEEP)).code == 1
     assert shelf.calls == []

@@ -47,3 +47,18 @@ def test_it_never_replaces_a_file(check):
     with pytest.raises(SetupError, match="exists already"):
         check("# mine", "--generate")
     assert FILE.read_text() == "# mine"
+
+
+def test_it_follows_the_references_and_choices_of_a_schema(check, monkeypatch):
+    definitions = {"Size": {"enum": ["small"]}, "Loop": {"$ref": "#/$defs/Loop"}}
+    properties = {
+        "size": {"$ref": "#/$defs/Size"},
+        "count": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+        "kind": {"const": "jar"},
+        "loop": {"$ref": "#/$defs/Loop"},
+    }
+    schema = {"type": "object", "$defs": definitions, "properties": properties, "required": list(properties)}
+    monkeypatch.setattr("tests.matrix.shelf.LABEL_SCHEMA", schema)
+    check(None, "--generate")
+    (echo,) = (case.steps[0] for case in load(FILE).cases if case.name == "echo")
+    assert echo.arguments == {"size": "small", "count": 1, "kind": "jar", "loop": "example"}

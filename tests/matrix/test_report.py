@@ -1,5 +1,7 @@
 from xml.etree import ElementTree
 
+import pytest
+
 MIXED = r"""
     cases:
       - {name: good, tool: list_jars}
@@ -46,3 +48,9 @@ def test_coverage_can_be_required(check):
     done = check(None, "--require-coverage")
     assert done.code == 1
     assert "Write a case for list_jars, clock" in done.progress
+
+
+def test_a_junit_path_that_cannot_be_written_does_not_cost_the_report(check, capsys):
+    with pytest.raises(IsADirectoryError):
+        check(MIXED, "--effect", "all", "--junit", ".")
+    assert "has gained" in capsys.readouterr().out

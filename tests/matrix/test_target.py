@@ -1,12 +1,15 @@
 """Reaching a server, as the right user."""
 
+import json
 import shlex
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
 from toolbarn.local.gateway import gateway
+from toolbarn.problem import SetupError
 
 TWO_USERS = """
     retries: 0
@@ -34,6 +37,30 @@ def test_a_bad_token_is_explained(check, monkeypatch, token, told):
     done = check(ONE_CASE)
     assert done.code == 1
     assert told in done.progress
+
+
+def test_a_token_that_the_server_repeats_is_never_shown(check, shelf, monkeypatch):
+    monkeypatch.setenv("MCP_TOKEN", token := "long-enough-to-be-secret")
+    shelf.jars = {token: f"Bearer {token}"}
+    check(None, "--generate")
+    assert check(None).code == 0
+    generated = Path("mcp-test.yaml").read_text()
+    done = check("cases: [{tool: list_jars, error: true}, {resource: 'shelf://jars', error: true}]", "--verbose")
+    assert "Bearer [token]" in done.report
+    assert token not in generated + done.report + done.progress
+
+
+def test_a_refusal_to_connect_is_safe_to_print(check, monkeypatch):
+    monkeypatch.setenv("MCP_TOKEN", token := "long-enough-to-be-secret")
+    body = json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": 1, "message": f"\x1b[2J{token}"}})
+    reply = {"statusCode": 400, "headers": {"content-type": "application/json"}, "body": body}
+    with gateway(lambda _: reply) as origin, pytest.raises(SetupError, match=r"\\x1b\[2J\[token\]"):
+        check(None, "--generate", server=("--url", origin))
+
+
+def test_a_url_that_is_not_the_endpoint_is_explained(check):
+    with gateway(lambda _: {"statusCode": 404}) as origin:
+        assert "often ends in /mcp" in check(ONE_CASE, server=("--url", origin)).progress
 
 
 def test_a_proxy_is_not_asked_for_a_server_on_this_machine(check, monkeypatch):

@@ -41,6 +41,8 @@ def test_a_right_result_passes(check, file):
         (one(tool="list_jars", expect={"jars[0].label": "figs"}), 'jars[0].label is "plums", expected "figs"'),
         (one(tool="list_jars", expect={"jars": []}), "expected []"),
         (one(tool="list_jars", expect={"length(lid)": 0}), "length(lid) cannot be worked out"),
+        (one(tool="list_jars", expect={"jars[?id > `0`]": []}), "cannot be worked out"),
+        (one(tool="echo", for_each=[]), "nothing was tested"),
         (one(tool="list_jars", capture={"lid": "lid"}), "there is no lid to capture"),
         (one(tool="list_jars", error=True), "expected an error, but it gave"),
         (one(tool="echo", for_each="many"), 'for_each needs a list, not "many"'),
@@ -75,6 +77,23 @@ def test_an_outage_is_not_the_error_that_a_case_expects(check, shelf):
     done = check(one(tool="list_jars", error=True))
     assert done.code == 1
     assert "HTTP 502" in done.report
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "body"),
+    [
+        (404, "application/json", '{"message": "Not Found"}'),
+        (400, "text/plain", "Bad Request"),
+        (200, "text/html", "<h1>Sign in</h1>"),
+        (200, "application/json", '{"jsonrpc": "2.'),
+        (202, "text/plain", ""),
+    ],
+)
+def test_a_reply_that_is_not_mcp_is_not_the_error_that_a_case_expects(check, shelf, status, kind, body):
+    shelf.replies = [{"statusCode": status, "headers": {"content-type": kind}, "body": body}]
+    done = check("{retries: 0, cases: [{tool: echo, error: true}]}")
+    assert done.code == 1
+    assert "MCP" in done.report
 
 
 def test_a_refused_scope_can_be_expected(check, shelf):

@@ -53,12 +53,12 @@ def run(options: argparse.Namespace) -> int:
         runs.append(_run_mode(mode, options, config, progress))
         if runs[-1].interrupted or not runs[-1].outcomes:
             break
-    if options.junit:
-        write_junit(runs, options.junit)
     if any(each.outcomes for each in runs):
         print(f"\n{summary(runs)}", flush=True)
     for error in dict.fromkeys(each.error for each in runs if each.error):
         progress.say(f"toolbarn: {error}")
+    if options.junit:  # last: a path that cannot be written must not cost the report
+        write_junit(runs, options.junit)
     return 130 if runs[-1].interrupted else int(not all(each.passed for each in runs))
 
 

@@ -17,7 +17,7 @@ from pydantic import (
 
 from toolbarn.matrix import source
 from toolbarn.matrix.source import Block, Mistake, suggestion
-from toolbarn.matrix.values import check_path, variables_in
+from toolbarn.matrix.values import check_path, check_variables, variables_in
 
 MODES = ("legacy", "local-platform", "stateless")
 DEFAULT_TOKEN = "MCP_TOKEN"
@@ -36,6 +36,7 @@ def _variable_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_variable_name)]
+Text = Annotated[str, Field(min_length=1)]
 Words = Annotated[list[str], BeforeValidator(_listed)]
 JsonPath = Annotated[str, AfterValidator(check_path)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -52,8 +53,10 @@ class Section(BaseModel):
     def _read(cls, given: Any) -> Any:
         if not isinstance(given, Block):
             return {} if given is None else given
-        # An empty key is as good as none. One that starts with x- is a place for YAML anchors.
+        # A key that starts with x- is a place for YAML anchors.
         kept = {key: value for key, value in given.items() if not key.startswith("x-")}
+        if kept.get("error", False) is None:
+            kept["error"] = ""  # to be refused; any other empty key is as good as none
         kept = {key: value for key, value in kept.items() if value is not None or key not in KEYS}
         return cls._expand(kept | {"line": given.line})
 
@@ -63,8 +66,8 @@ class Section(BaseModel):
 
 
 class Step(Section):
-    tool: str | None = None
-    resource: str | None = None
+    tool: Text | None = None
+    resource: Text | None = None
     arguments: dict[str, JsonValue] = {}
     user: str | None = None
     timeout: Seconds | None = None
@@ -74,11 +77,14 @@ class Step(Section):
     capture: dict[Name, JsonPath] = {}
 
     @model_validator(mode="after")
-    def _calls_one_thing(self) -> Self:
+    def _makes_sense(self) -> Self:
         if (self.tool is None) == (self.resource is None):
             raise ValueError("a step needs either a tool or a resource")
         if self.resource and self.arguments:
             raise ValueError("a resource takes no arguments")
+        if self.error == "":
+            raise ValueError("error is empty. Give true, or words that the error holds")
+        check_variables([self._with_variables, self.for_each])
         return self
 
     @property
@@ -87,8 +93,12 @@ class Step(Section):
 
     @property
     def needs(self) -> set[str]:
-        inside = variables_in([self.resource, self.arguments, self.expect, self.error, list(self.capture.values())])
+        inside = variables_in(self._with_variables)
         return inside if self.for_each is None else inside - {ITEM} | variables_in(self.for_each)
+
+    @property
+    def _with_variables(self) -> list[Any]:
+        return [self.resource, self.arguments, self.expect, self.error, list(self.capture.values())]
 
 
 class StateStep(Step):

@@ -4,6 +4,7 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TextIO, TypeVar
 
 import anyio
@@ -13,19 +14,26 @@ from anyio.abc import TaskGroup, TaskStatus
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
+from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
 from toolbarn.matrix.target import Http, Stdio
-from toolbarn.matrix.values import as_text
+from toolbarn.matrix.values import as_text, replaced
 
 START_SECONDS = 60  # npx may have to fetch the server first
+SHORTEST_SECRET = 12  # a token such as "test" guards nothing, and to hide it would garble results
 NEVER_PROXIED = dict.fromkeys(["all://127.0.0.1", "all://localhost"])
 
 Answer = TypeVar("Answer")
+_tls_context = cache(httpx2.create_ssl_context)  # to read the certificates costs more than many calls
 
 
 class NoAnswer(Exception):
     """The server said neither yes nor no, so a write may or may not have happened."""
+
+
+class SessionLost(NoAnswer):
+    """The call was turned away unread, so even a write may be sent again in a new session."""
 
 
 class TokenRefused(NoAnswer):
@@ -57,7 +65,7 @@ class Offer:
 
 
 class Connection:
-    """Opens when first used, and again if the server's process has ended: cleanup must still get through."""
+    """Opens when first used, and again if the server's process or session has ended: cleanup must still get through."""
 
     def __init__(self, endpoint: Stdio | Http, tasks: TaskGroup, log: TextIO) -> None:
         self._endpoint, self._tasks, self._log = endpoint, tasks, log
@@ -75,15 +83,15 @@ class Connection:
         try:
             return await self._send(ask, START_SECONDS)
         except mcp.MCPError as error:
-            raise NoAnswer(f"the server lists nothing: {error.message}") from None
+            raise NoAnswer(f"the server lists nothing: {self._masked(error.message)}") from None
 
     async def call(self, tool: str, arguments: dict[str, Any], seconds: float) -> Reply:
         try:
             result = await self._send(lambda client: client.call_tool(tool, arguments), seconds)
         except (mcp.MCPError, Forbidden) as error:
-            return _refusal(error)
-        text = "\n".join(block.text for block in result.content if block.type == "text")
-        structured = result.structured_content
+            return self._refusal(error)
+        text = self._masked("\n".join(block.text for block in result.content if block.type == "text"))
+        structured = self._masked(result.structured_content)
         value = next(each for each in (structured, _parsed(text), {"text": text}) if each is not None)
         return Reply(value, result.is_error, text, structured, from_tool=True)
 
@@ -91,19 +99,40 @@ class Connection:
         try:
             result = await self._send(lambda client: client.read_resource(uri), seconds)
         except (mcp.MCPError, Forbidden) as error:
-            return _refusal(error)
-        contents = [part.model_dump(mode="json", by_alias=True, exclude_none=True) for part in result.contents]
+            return self._refusal(error)
+        contents = self._masked(result.model_dump(mode="json", by_alias=True, exclude_none=True)["contents"])
         for part in contents:
             if (parsed := _parsed(part.get("text", ""))) is not None:
                 part["json"] = parsed
                 del part["text"]
         return Reply(contents[0] if len(contents) == 1 else {"contents": contents})
 
-    def close(self) -> None:
-        self._client = None
-        self._holder.cancel()
+    def _drop(self, client: mcp.Client) -> None:
+        if client is self._client:  # else another call has replaced it already
+            self._client = None
+            self._holder.cancel()
+
+    def _masked(self, said: Any) -> Any:
+        """A server may repeat the token that it was sent, and what it says ends up in CI logs and in files."""
+        token = self._endpoint.token if isinstance(self._endpoint, Http) else None
+        return replaced(token, "[token]", said) if token and len(token) >= SHORTEST_SECRET else said
+
+    def _refusal(self, error: mcp.MCPError | Forbidden) -> Reply:
+        told = mcp.ErrorData(code=403, message=str(error)) if isinstance(error, Forbidden) else error.error
+        value = self._masked({"error": told.model_dump(mode="json", exclude_none=True)})
+        return Reply(value, failed=True, text=as_text(value))
+
+    def _no_answer(self, error: BaseException) -> NoAnswer:
+        kind, reason = _diagnosis(error)
+        return kind(self._masked(reason))
 
     async def _send(self, request: Callable[[mcp.Client], Awaitable[Answer]], seconds: float) -> Answer:
+        try:
+            return await self._send_once(request, seconds)
+        except SessionLost:
+            return await self._send_once(request, seconds)
+
+    async def _send_once(self, request: Callable[[mcp.Client], Awaitable[Answer]], seconds: float) -> Answer:
         client = await self._open()
         try:
             with anyio.fail_after(seconds):
@@ -111,11 +140,18 @@ class Connection:
         except TimeoutError:
             raise NoAnswer(f"no answer within {seconds:g} s") from None
         except ConnectionClosedError as error:
-            if error.__cause__ is None and client is self._client:  # with a cause, only this HTTP request failed
-                self.close()
-            raise _no_answer(error) from None
+            if error.__cause__ is None:  # with a cause, only this HTTP request failed
+                self._drop(client)
+            raise self._no_answer(error) from None
+        except mcp.SessionNotFoundError:
+            self._drop(client)
+            raise SessionLost("the server has forgotten the session") from None
         except (ValidationError, RuntimeError) as error:
-            raise NoAnswer(f"the answer is not valid MCP: {' '.join(str(error).split())}") from None
+            raise self._no_answer(error) from None
+        except mcp.MCPError as error:
+            if error.code == PARSE_ERROR:  # the SDK's own, for an answer that it cannot read
+                raise NoAnswer("the answer is not valid MCP") from None
+            raise
 
     async def _open(self) -> mcp.Client:
         async with self._opening:
@@ -124,7 +160,7 @@ class Connection:
                     with anyio.fail_after(START_SECONDS):
                         self._client = await self._tasks.start(self._hold)
                 except Exception as error:
-                    raise _no_answer(error) from None
+                    raise self._no_answer(error) from None
             assert self._client is not None
             return self._client
 
@@ -151,7 +187,11 @@ class Connection:
             case Http(url, token):
                 headers = {"authorization": f"Bearer {token}"} if token else {}
                 http = httpx2.AsyncClient(
-                    headers=headers, timeout=None, event_hooks={"response": [_screen]}, mounts=NEVER_PROXIED
+                    headers=headers,
+                    verify=_tls_context(),
+                    timeout=None,
+                    event_hooks={"response": [_screen]},
+                    mounts=NEVER_PROXIED,
                 )
                 async with (
                     http,
@@ -161,8 +201,8 @@ class Connection:
 
 
 class _BadStatus(httpx2.RequestError):
-    def __init__(self, response: httpx2.Response) -> None:
-        super().__init__(f"HTTP {response.status_code} {response.headers.get('www-authenticate', '')}".strip())
+    def __init__(self, response: httpx2.Response, note: str) -> None:
+        super().__init__(f"HTTP {response.status_code} {note}".strip())
         self.status = response.status_code
 
 
@@ -170,30 +210,37 @@ async def _screen(response: httpx2.Response) -> None:
     """The SDK makes these look like the server's own errors, which a case that expects an error would accept."""
     request, status = response.request, response.status_code
     probing = request.headers.get("mcp-method") == "server/discover"  # an older server may answer this with anything
-    if request.method == "POST" and not probing and (status in (401, 403, 429) or status >= 500):
-        raise _BadStatus(response)
+    if request.method != "POST" or probing or response.has_redirect_location:
+        return
+    if status in (401, 403, 429) or status >= 500:
+        raise _BadStatus(response, response.headers.get("www-authenticate", ""))
+    if status == 404 and "mcp-session-id" in request.headers:
+        return  # the SDK tells this one apart
+    kind = response.headers.get("content-type", "").lower()
+    if not {"id", "method"} <= json.loads(await request.aread()).keys() or kind.startswith("text/event-stream"):
+        return
+    if not (kind.startswith("application/json") and b'"jsonrpc"' in await response.aread()):
+        raise _BadStatus(response, "without an MCP answer (is the URL the endpoint, which often ends in /mcp?)")
 
 
-def _no_answer(error: BaseException) -> NoAnswer:
+def _diagnosis(error: BaseException) -> tuple[type[NoAnswer], str]:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, ConnectionClosedError):
         if error.__cause__ is None:
-            return NoAnswer("the server closed the connection")
+            return NoAnswer, "the server closed the connection"
         error = error.__cause__
-    if isinstance(error, _BadStatus) and error.status == 401:
-        return TokenRefused("HTTP 401: the token is missing, expired or not for this server")
-    if isinstance(error, _BadStatus) and error.status == 403:
-        return Forbidden(str(error))
-    if isinstance(error, TimeoutError):
-        return NoAnswer(f"no answer within {START_SECONDS} s")
-    return NoAnswer(str(error) or type(error).__name__)
-
-
-def _refusal(error: mcp.MCPError | Forbidden) -> Reply:
-    told = mcp.ErrorData(code=403, message=str(error)) if isinstance(error, Forbidden) else error.error
-    value = {"error": told.model_dump(mode="json", exclude_none=True)}
-    return Reply(value, failed=True, text=as_text(value))
+    match error:
+        case _BadStatus(status=401):
+            return TokenRefused, "HTTP 401: the token is missing, expired or not for this server"
+        case _BadStatus(status=403):
+            return Forbidden, str(error)
+        case TimeoutError():
+            return NoAnswer, f"no answer within {START_SECONDS} s"
+        case ValidationError():  # without its input, which it would cut short, and a token with it
+            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
+            return NoAnswer, f"the answer is not valid MCP: {'; '.join(faults)}"
+    return NoAnswer, str(error) or type(error).__name__
 
 
 def _parsed(text: str) -> Any:

@@ -26,6 +26,7 @@ retries: {config.retries}
 cases:
 """
 LARGEST_RECORD = 1000  # characters of JSON for one expected value
+DEEPEST_SAMPLE = 8  # a schema may refer to itself
 SAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": False, "null": None}
 
 
@@ -36,13 +37,13 @@ async def generate(target: Target, config: Config, progress: Progress, log: Text
         reads = [tool for tool in offer.tools.values() if offer.reads(tool.name)]
         # Those without arguments go first: their results may hold the ids that the others need.
         for tool in sorted(reads, key=lambda tool: len(tool.input_schema.get("required", []))):
-            arguments = recorder.sample(tool.input_schema)
+            arguments = _sample(tool.input_schema, recorder.seen)
             ask = partial(connection.call, tool.name, arguments, config.timeout)
             entries.append(await recorder.record(_step(tool.name, arguments), ask))
         for uri in offer.resources:
             entries.append(await recorder.record({"resource": uri}, partial(connection.read, uri, config.timeout)))
         for name in (name for name in offer.tools if not offer.reads(name)):
-            case = _step(name, _Recorder(server, progress).sample(offer.tools[name].input_schema))
+            case = _step(name, _sample(offer.tools[name].input_schema, {}))
             case |= {"state": [{"tool": "A_READ_THAT_SHOWS_IT"}], "cleanup": [{"tool": "THE_WRITE_THAT_UNDOES_IT"}]}
             entries.append(_commented("Not called, since it does not declare itself read-only.", case))
     return HEADER.format(config=config) + textwrap.indent("\n".join(entries), "  ")
@@ -51,22 +52,7 @@ async def generate(target: Target, config: Config, progress: Progress, log: Text
 class _Recorder:
     def __init__(self, server: Server, progress: Progress) -> None:
         self._server, self._progress = server, progress
-        self._seen: dict[str, Any] = {}
-
-    def sample(self, schema: Any, name: str = "") -> Any:
-        """A value for a schema: one that a result held under this name, else the plainest that fits."""
-        schema = schema if isinstance(schema, dict) else {}
-        kind = schema.get("type")
-        kind = kind[0] if isinstance(kind, list) and kind else kind
-        if kind == "object":
-            return {key: self.sample(schema.get("properties", {}).get(key), key) for key in schema.get("required", [])}
-        if kind == "array":
-            return [self.sample(schema.get("items"), name.removesuffix("s"))]
-        if "default" in schema:
-            return schema["default"]
-        if offered := schema.get("enum") or schema.get("examples"):
-            return offered[0]
-        return self._seen.get(name, SAMPLES.get(str(kind), "example"))
+        self.seen: dict[str, Any] = {}
 
     async def record(self, case: dict[str, Any], ask: Callable[[], Awaitable[Reply]]) -> str:
         self._progress.say(f"  reading {case.get('tool') or case['resource']}")
@@ -80,12 +66,40 @@ class _Recorder:
         expect = dict(_steady(first.value, second.value, ""))
         return _entry(case | ({"expect": expect} if expect else {}))
 
-    def _remember(self, value: Any) -> None:
-        for key, part in value.items() if isinstance(value, dict) else enumerate(value[:1]):
-            if isinstance(part, dict | list):
-                self._remember(part)
-            elif part is not None:
-                self._seen.setdefault(str(key), part)
+    def _remember(self, value: Any, name: str = "") -> None:
+        if isinstance(value, dict):
+            for key, part in value.items():
+                self._remember(part, key)
+        elif isinstance(value, list):
+            for part in value[:1]:
+                self._remember(part, name.removesuffix("s"))
+        elif name and value is not None:
+            self.seen.setdefault(name, value)
+
+
+def _sample(root: dict[str, Any], seen: dict[str, Any]) -> Any:
+    """Arguments for a schema. Each is a value that a result held under its name, else the plainest that fits."""
+
+    def sample(schema: Any, name: str, depth: int) -> Any:
+        schema = schema if isinstance(schema, dict) and depth < DEEPEST_SAMPLE else {}
+        if "default" in schema:
+            return schema["default"]
+        if offered := schema.get("enum") or schema.get("examples") or ("const" in schema and [schema["const"]]):
+            return offered[0]
+        if "$ref" in schema:
+            return sample(root.get("$defs", {}).get(schema["$ref"].removeprefix("#/$defs/")), name, depth + 1)
+        if choices := schema.get("anyOf") or schema.get("oneOf"):
+            return sample(choices[0], name, depth + 1)
+        kind = schema.get("type")
+        kind = kind[0] if isinstance(kind, list) and kind else kind
+        if kind == "object":
+            properties = schema.get("properties", {})
+            return {key: sample(properties.get(key), key, depth + 1) for key in schema.get("required", [])}
+        if kind == "array":
+            return [sample(schema.get("items"), name.removesuffix("s"), depth + 1)]
+        return seen.get(name, SAMPLES.get(str(kind), "example"))
+
+    return sample({"type": "object"} | {key: root[key] for key in ("properties", "required") if key in root}, "", 0)
 
 
 def _step(tool: str, arguments: dict[str, Any]) -> dict[str, Any]:

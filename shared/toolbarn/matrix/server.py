@@ -11,6 +11,7 @@ from referencing import Registry
 
 from toolbarn.matrix.connection import Answer, Connection, NoAnswer, Offer, Reply, TokenRefused
 from toolbarn.matrix.target import Target
+from toolbarn.matrix.values import printable
 from toolbarn.problem import SetupError
 
 FIRST_PAUSE_SECONDS = 0.25
@@ -70,7 +71,7 @@ class Server:
                 asking.start_soon(ask, user)
         for user in self.connections:
             if isinstance(offer := offers[user], NoAnswer):
-                raise Unreachable(f"Cannot reach the server as {user}: {offer}.")
+                raise Unreachable(printable(f"Cannot reach the server as {user}: {offer}."))
             resources = dict.fromkeys([*self.offer.resources, *offer.resources])
             self.offer = Offer(self.offer.tools | offer.tools, list(resources))
 

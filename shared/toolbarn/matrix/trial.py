@@ -103,6 +103,8 @@ class Trial:
             return [self.variables]
         if not isinstance(items := fill(step.for_each, self.variables), list):
             raise StepFailed(f"line {step.line}, {step.subject}: for_each needs a list, not {show(items)}")
+        if not items and not isinstance(step, StateStep | CleanupStep):
+            raise StepFailed(f"line {step.line}, {step.subject}: for_each is empty, so nothing was tested")
         return [self.variables | {ITEM: item} for item in items]
 
     async def _call(self, step: Step, variables: dict[str, Any]) -> Any:
@@ -121,7 +123,8 @@ class Trial:
                 faults.append(f"no answer within {seconds:g} s")
         self._stage.trace(f"{user}: {step.subject} {show(arguments)} -> {show(reply.value)}")
         # Captured before anything is judged, since a cleanup needs the id of what a wrong result made.
-        uncaptured = self._capture(step, reply, variables)
+        # But an unexpected error made nothing: an id in it, as in "exists already", is not ours to delete.
+        uncaptured = [] if reply.failed and not step.error else self._capture(step, reply, variables)
         if reply.failed and isinstance(step, CleanupStep) and step.may_fail:
             return reply.value
         faults += _wrong_ending(step, reply, variables) or [*_unexpected(step, reply, variables), *uncaptured]

@@ -19,6 +19,12 @@ def variables_in(value: Any) -> set[str]:
     return {name for part in parts for name in variables_in(part)}
 
 
+def check_variables(value: Any) -> None:
+    """Else `${task.id}` would be sent as it stands, and a case that expects an error would pass."""
+    if stray := re.search(r'\$\{[^}"]*\}?', VARIABLE.sub("", as_text(value))):
+        raise ValueError(f"{stray[0]} is not a variable. Write ${{NAME}}, with letters, digits and _, or $${{ for text")
+
+
 def fill(value: Any, variables: Mapping[str, Any]) -> Any:
     """A variable that stands alone keeps its type. What a variable holds is never filled in again."""
     if isinstance(value, dict):
@@ -60,7 +66,10 @@ def check_path(path: str) -> str:
 
 def pick(path: str, result: Any) -> Any:
     """Raises ValueError if the path's functions do not suit the result."""
-    return jmespath.search(path, result)
+    try:
+        return jmespath.search(path, result)
+    except (TypeError, ArithmeticError) as error:  # such as a number that is compared with text
+        raise ValueError(error) from None
 
 
 def mismatches(expected: Any, actual: Any, place: str) -> Iterator[str]:
@@ -79,6 +88,14 @@ def without(keys: Collection[str], value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without(keys, part) for key, part in value.items() if key not in keys}
     return [without(keys, part) for part in value] if isinstance(value, list) else value
+
+
+def replaced(old: str, new: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.replace(old, new): replaced(old, new, part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [replaced(old, new, part) for part in value]
+    return value.replace(old, new) if isinstance(value, str) else value
 
 
 def changes(before: Any, after: Any, place: str) -> Iterator[str]:
