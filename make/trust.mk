@@ -20,7 +20,8 @@ $(NODE_CLIENTS): checks/clients/node/package-lock.json | $(NODE)
 	$(NODE_PATH_FIRST) npm ci --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix $(<D)
 
 # The Postgres in the [local] extra has no TLS.
-database-servers:
+database-servers: APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
+database-servers: $(READY)
 	@PATH="$$PATH:/usr/sbin"; command -v pgbouncer >/dev/null && \
 		$(BIN)/python -c 'from toolbarn.local.binaries import installed_binaries as found; exit(not found())' || \
-		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends pgbouncer postgresql; }
+		{ $(APT) update && $(APT) install --no-install-recommends pgbouncer postgresql; }

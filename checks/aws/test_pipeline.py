@@ -55,8 +55,19 @@ def test_actionlint_finds_nothing():
     assert succeed("actionlint", *workflows, PATH=f"{TOOLS}/actionlint/bin:{os.environ['PATH']}") == ""
 
 
+@pytest.mark.parametrize(("user_id", "sudos"), [(0, 0), (1001, 2)])
+def test_a_runner_that_is_not_root_installs_packages_through_sudo(tmp_path, user_id, sudos):
+    (tmp_path / "id").write_text(f"#!/bin/sh\necho {user_id}")
+    (tmp_path / "id").chmod(0o755)
+    recipe = succeed("env", f"PATH={tmp_path}:{os.environ['PATH']}", "make", "--dry-run", "database-servers")
+    assert (recipe.count("apt-get"), recipe.count("sudo")) == (2, sudos)
+
+
 def test_sam_takes_the_workflows_options_over_those_of_samconfig(tmp_path):
-    config = re.sub(r'# "DatabaseSecretArn=.*"', f'"DatabaseSecretArn={SECRET}"', (ROOT / "samconfig.toml").read_text())
+    # Spelled as in docs/deploy.md, and in place of whatever a user has committed.
+    overrides = [f"DatabaseSecretArn={SECRET}", 'DomainName=""', "Toolsets=todo,farm"]
+    config = (ROOT / "samconfig.toml").read_text()
+    config = re.sub(r"(?s)(?<=parameter_overrides = )\[.*?\]", repr(overrides), config)
     (tmp_path / "samconfig.toml").write_text(config)
     shutil.copy(ROOT / "template.yaml", tmp_path)
     (words,) = re.findall(r'make deploy .*ARGS="(.*)"', (ROOT / ".github/workflows/deploy.yml").read_text())
@@ -65,7 +76,8 @@ def test_sam_takes_the_workflows_options_over_those_of_samconfig(tmp_path):
     assert (options["stack_name"], options["role_arn"], options["s3_bucket"]) == ("toolbarn-prod", "$ROLE", "$BUCKET")
     assert (options["resolve_s3"], options["confirm_changeset"]) == (False, False)
     assert options["capabilities"] == ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
-    assert options["parameter_overrides"].items() >= {"DatabaseSecretArn": SECRET, "Toolsets": "todo,farm"}.items()
+    given = options["parameter_overrides"]
+    assert (given["DatabaseSecretArn"], given["DomainName"], given["Toolsets"]) == (SECRET, "", "todo,farm")
 
 
 def test_cloudformation_may_create_change_and_delete_each_type_of_resource(stack_role):
