@@ -1,0 +1,1 @@
+"""The built bundle beside its peers. docs/performance.md gives the method."""
