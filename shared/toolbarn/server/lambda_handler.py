@@ -12,7 +12,14 @@ from toolbarn.runtime.catalog import Catalog
 from toolbarn.server.app import build_app
 from toolbarn.server.logs import log_to
 from toolbarn.server.metrics import CallMetrics
-from toolbarn.server.settings import configured_database_url, configured_jwt_secret, read_settings, toolset_names
+from toolbarn.server.settings import (
+    Secret,
+    Settings,
+    configured_database_url,
+    configured_jwt_secret,
+    read_settings,
+    toolset_names,
+)
 
 
 def build_handler() -> Mangum:
@@ -24,19 +31,25 @@ def build_handler() -> Mangum:
         raise SetupError("The function has no signing secret. Set MCP_JWT_SECRET or TOOLBARN_JWT_SECRET_ARN.")
     database = Database(database_url)
     metrics = CallMetrics() if os.environ.get("POWERTOOLS_METRICS_NAMESPACE") else None
-    app = build_app(read_settings(jwt_secret), Catalog(toolset_names()), database, metrics)
+    settings, catalog = read_settings(jwt_secret), Catalog(toolset_names())
+    app = build_app(settings, catalog, database, metrics)
     if os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "snap-start":
-        _prepare_for_snapshots(database)
+        _prepare_for_snapshots(settings, catalog, database, database_url)
     # Mangum would run the lifespan around every invocation.
     return Mangum(app, lifespan="off")
 
 
-def _prepare_for_snapshots(database: Database) -> None:
+def _prepare_for_snapshots(settings: Settings, catalog: Catalog, database: Database, database_url: Secret) -> None:
     """Many instances wake from one snapshot, perhaps weeks later. They must share no socket, secret or seed."""
     from snapshot_restore_py import register_after_restore, register_before_snapshot
 
     from toolbarn.server.secrets import forget_secrets
+    from toolbarn.server.warm_up import warm_up
 
-    register_before_snapshot(database.close)
-    register_before_snapshot(forget_secrets)
+    def before_snapshot() -> None:
+        warm_up(settings, catalog, database_url)
+        database.close()
+        forget_secrets()
+
+    register_before_snapshot(before_snapshot)
     register_after_restore(random.seed)

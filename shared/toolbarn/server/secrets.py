@@ -5,9 +5,11 @@ import time
 from contextlib import suppress
 from functools import cache
 
+import botocore.session
 from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError
+from botocore.loaders import Loader, create_loader
 
 from toolbarn.problem import SetupError
 from toolbarn.server.logs import logger
@@ -58,7 +60,15 @@ def forget_secrets() -> None:
 
 @cache
 def _provider() -> SecretsProvider:
-    return SecretsProvider(boto_config=PATIENCE)
+    session = botocore.session.get_session()
+    session.register_component("data_loader", _service_descriptions())
+    return SecretsProvider(boto3_client=session.create_client("secretsmanager", config=PATIENCE))
+
+
+@cache
+def _service_descriptions() -> Loader:
+    """Most of the cost of a client. Unlike a session they hold no credentials, so a snapshot keeps them."""
+    return create_loader()
 
 
 def _unwrapped(text: str) -> str:
