@@ -9,6 +9,7 @@ import pytest
 from pg8000.core import CoreConnection
 
 from tests.support.database import Relay, connect
+from toolbarn.db import driver
 
 
 def test_the_pg8000_internals_that_we_replace_are_the_ones_that_we_read():
@@ -42,3 +43,12 @@ def test_no_reply_is_awaited_past_the_deadline(database_url):
         connection.deadline = time.monotonic()
         with pytest.raises(pg8000.InterfaceError, match="network error"):
             connection.run("SELECT pg_sleep(30)")
+
+
+def test_a_statement_is_read_once_and_its_values_each_time(database_url):
+    with connect(database_url) as connection:
+        cursor, before = connection.cursor(), driver._numbered.cache_info().hits
+        for word in ("one", "%s"):
+            cursor.execute("SELECT CAST(%s AS text), '%s', 7 %% 4", [word])
+            assert cursor.fetchall() == ([word, "%s", 3],)
+        assert driver._numbered.cache_info().hits == before + 1

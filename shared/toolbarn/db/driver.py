@@ -9,13 +9,17 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from typing import Any
 
 import pg8000
 from pg8000.converters import make_params
 from pg8000.core import NULL_BYTE, SYNC_MSG, Context
+from pg8000.dbapi import convert_paramstyle
 
 from toolbarn.db.url import DatabaseUrl, tls_context
+
+LONGEST_CACHED_STATEMENT = 8192
 
 
 class Connection(pg8000.Connection):  # type: ignore[misc]
@@ -98,3 +102,18 @@ def _open_socket(url: DatabaseUrl, timeout: float, cleanup: ExitStack) -> socket
         # Nagle's algorithm costs about 40 ms on a TLS handshake and on each large parameter.
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return sock
+
+
+def _convert_once(style: str, statement: str, values: Any) -> Any:
+    """pg8000 reads each statement anew, a character at a time, to turn %s into $1."""
+    if style == "format" and len(statement) <= LONGEST_CACHED_STATEMENT:
+        return _numbered(statement), values
+    return convert_paramstyle(style, statement, values)
+
+
+@lru_cache(maxsize=256)
+def _numbered(statement: str) -> Any:
+    return convert_paramstyle("format", statement, ())[0]
+
+
+pg8000.legacy.convert_paramstyle = _convert_once

@@ -44,7 +44,7 @@ def fetch_page(call: Call, whole: Query, rest: Query, limit: int | None) -> tupl
     if all(_survives_json(column.type) for column in page.c):
         total, found, joined = connection.execute(_as_json(page, count, most_items, most_bytes)).one()
         texts = _within(budget, joined.split(SEPARATOR)) if joined else []
-        return from_json(f"[{','.join(texts)}]"), total, found > len(texts)
+        return from_json(f"[{','.join(texts)}]", cache_strings="keys"), total, found > len(texts)
 
     rows = [dict(row) for row in connection.execute(select(page)).mappings()]
     texts = [to_json(row, bytes_mode="base64", fallback=str).decode() for row in rows[:most_items]]

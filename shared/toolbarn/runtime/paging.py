@@ -4,9 +4,10 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json, to_json
 from sqlalchemy import JSON, Text, cast, func, literal, tuple_
 
@@ -56,14 +57,19 @@ def page_by_cursor(
     rows, total, more = fetch_page(call, query, ordered, limit)
     positions = [row.pop(POSITION) for row in rows]
     next_cursor = _write_cursor(call, to_json(positions[-1])) if more else None
-    return Page([item.model_validate(row) for row in rows], total, next_cursor=next_cursor)
+    return Page(_list_of(item).validate_python(rows), total, next_cursor=next_cursor)
 
 
 def page_by_offset(call: Call, query: Query, item: type[Item], *, limit: int | None, offset: int) -> Page[Item]:
     """As page_by_cursor, for a query that has a total order of its own."""
     rows, total, more = fetch_page(call, query, query.offset(offset), limit)
     next_offset = offset + len(rows) if more else None
-    return Page([item.model_validate(row) for row in rows], total, next_offset=next_offset)
+    return Page(_list_of(item).validate_python(rows), total, next_offset=next_offset)
+
+
+@cache
+def _list_of(item: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[item])
 
 
 def _with_primary_key(order_by: Sequence[Any]) -> list[Any]:

@@ -42,8 +42,8 @@ class Result:
 
 
 def fits(text: str, budget: int) -> bool:
-    # No character grows past 28 bytes, so most results need no measuring.
-    return len(text) * 28 + 12 <= budget or reply_size(text) <= budget
+    # No byte of JSON grows past 8, but for DEL, which grows to 14. So most results need no measuring.
+    return len(text.encode()) * (14 if "\x7f" in text else 8) + 12 <= budget or reply_size(text) <= budget
 
 
 def reply_size(text: str) -> int:

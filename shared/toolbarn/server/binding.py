@@ -43,7 +43,7 @@ def build_server(
         allowed = (tool for tool in catalog.tools.values() if tool.scope in scopes)
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool.contract) for tool in allowed])
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
         tool = catalog.tools.get(params.name)
         if tool is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:64]!r}. See tools/list.")
@@ -53,21 +53,24 @@ def build_server(
         _log_call(tool, visit, outcome, seconds)
         if observe:
             observe(tool.name, outcome, seconds)
-        return types.CallToolResult(
-            content=[types.TextContent(text=outcome.result.text)],
-            structured_content=outcome.result.data,
-            is_error=outcome.result.error_name is not None,
-        )
+        # The SDK validates this as it would a CallToolResult, which it would first copy row by row.
+        return {
+            "content": [{"type": "text", "text": outcome.result.text}],
+            "structuredContent": outcome.result.data,
+            "isError": outcome.result.error_name is not None,
+            "resultType": "complete",
+        }
 
-    return Server(
+    server: Server[Any] = Server(
         "toolbarn",
         version=version("toolbarn"),
         on_list_tools=list_tools,
-        on_call_tool=call_tool,
         # No argument is mirrored in a header. Without this answer, the SDK would list every tool before each call.
         get_tool_input_schema=lambda _: None,
         cache_hints={"tools/list": CACHE_HINT, "server/discover": CACHE_HINT},
     )
+    server.add_request_handler("tools/call", types.CallToolRequestParams, call_tool)
+    return server
 
 
 def _log_call(tool: Tool, visit: Visit, outcome: Outcome, seconds: float) -> None:
