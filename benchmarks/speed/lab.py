@@ -3,11 +3,14 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import quote
 
@@ -90,11 +93,17 @@ def open_lab(bundle: Path | None) -> Iterator[Lab]:
         roots = PUBLIC_ROOTS.read_bytes(), (folder / "authority.pem").read_bytes(), authority.cert_pem.bytes()
         (folder / "roots.pem").write_bytes(b"\n".join(roots))
         secrets = {"database": _url(postgres.port, "require"), "jwt": SECRET}
-        store = http_server(lambda _, body: (200, {"SecretString": secrets[json.loads(body)["SecretId"]]}), authority)
+        store = http_server(partial(_answer_as_secrets_manager, secrets), authority)
 
         lab = Lab(folder, bundle.resolve(), postgres, running.enter_context(store))
         lab.execute((folder / "peers/schema.sql").read_text())
         yield lab
+
+
+def _answer_as_secrets_manager(secrets: dict[str, str], request: BaseHTTPRequestHandler, body: bytes) -> tuple:
+    request.protocol_version, request.close_connection = "HTTP/1.1", False  # AWS keeps the connection open too
+    request.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return 200, {"SecretString": secrets[json.loads(body)["SecretId"]]}
 
 
 def _url(port: int, sslmode: str) -> str:
