@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from tests.support.command import output_of, serving, toolbarn
 from tests.support.function import ROOT
 
@@ -74,16 +72,7 @@ def test_the_example_in_the_manual_runs(tmp_path):
     assert "1 of 1" in report
 
 
-@pytest.mark.parametrize(
-    ("words", "told"),
-    [
-        (["--effect", "permanent"], "nothing could undo it"),
-        (["--mode", "statless"], "Did you mean stateless?"),
-        (["--config", "absent.yaml"], "write one with --generate"),
-    ],
-)
-def test_a_wrong_option_gets_one_line(words, told):
-    done = toolbarn("check", *words, cwd=ROOT)
-    assert done.returncode != 0
-    assert told in done.stderr
-    assert done.stderr.count("\n") == 1
+def test_a_permanent_effect_is_refused_in_one_line():
+    done = toolbarn("check", "--effect", "permanent", cwd=ROOT)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "nothing could undo it" in done.stderr

@@ -4,6 +4,8 @@ import threading
 
 import pytest
 
+from toolbarn.problem import SetupError
+
 BOTH = """
     cases:
       - tool: echo
@@ -68,6 +70,19 @@ def test_a_run_that_executes_nothing_fails(check, file):
     done = check(file)
     assert done.code == 1
     assert "No case was run" in done.progress
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        (["--mode", "statless"], "Did you mean stateless"),
+        (["--mode", "all"], "name one server"),
+        (["--config", "absent.yaml"], "write one with --generate"),
+    ],
+)
+def test_a_wrong_option_is_explained(check, words, told):
+    with pytest.raises(SetupError, match=told):
+        check(BOTH, *words)
 
 
 def test_reads_run_side_by_side(check, shelf):

@@ -93,3 +93,9 @@ def test_a_server_that_cannot_be_had_is_explained(check, server, told):
     done = check(ONE_CASE, server=server)
     assert done.code == 1
     assert told in done.progress
+
+
+@pytest.mark.parametrize("words", [[], ["--verbose"]])
+def test_a_servers_log_cannot_drive_the_terminal(check, words):
+    command = shlex.join([sys.executable, "-S", "-c", r"raise SystemExit('\x1b[2Jgone')"])
+    assert r"\x1b[2Jgone" in check(ONE_CASE, *words, server=("--command", command)).progress

@@ -3,8 +3,8 @@
 import argparse
 import logging
 import os
-import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -43,8 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if not options.verbose:
-        logging.getLogger("mcp").setLevel(logging.CRITICAL)  # the report says the same without a traceback
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # the report says the same without a traceback
     progress = Progress(verbose=options.verbose)
     if options.generate:
         return _generate(options, progress)
@@ -114,7 +113,10 @@ def _server(
         for name in variables.keys() - os.environ.keys():
             os.environ[name] = as_text(variables[name])
             opened.callback(os.environ.pop, name)
-        log = sys.stderr if options.verbose else opened.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
+        if options.verbose:
+            log = opened.enter_context(_relayed())
+        else:
+            log = opened.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
         try:
             yield _named(mode, options, config) or opened.enter_context(_launched(mode, config, log)), log
         except Unreachable as error:
@@ -123,6 +125,24 @@ def _server(
             log.seek(0)
             said = printable("".join(log.readlines()[-LOG_LINES:]).rstrip())
             raise SetupError(f"{error} Its log ends:\n{said}" if said else str(error)) from None
+
+
+@contextmanager
+def _relayed() -> Iterator[TextIO]:
+    """A log that is shown as it is written, but cannot drive the terminal."""
+    source, sink = os.pipe()
+
+    def relay() -> None:
+        with os.fdopen(source, errors="replace") as lines:
+            for line in lines:
+                Progress().say(line.rstrip())
+
+    (thread := threading.Thread(target=relay, daemon=True)).start()
+    try:
+        with os.fdopen(sink, "w") as log:
+            yield log
+    finally:
+        thread.join(2)  # something that the server started may hold the pipe open
 
 
 def _named(mode: str, options: argparse.Namespace, config: Config) -> Target | None:
