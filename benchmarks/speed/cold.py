@@ -9,7 +9,7 @@ from functools import partial
 
 from benchmarks.speed.figures import against_baseline, interleaved, middle, p99, table, target
 from benchmarks.speed.lab import Lab
-from benchmarks.speed.servers import EVERY, FASTMCP, FLOOR, PER_REQUEST, TOOLBARN, Running, Sample, Server, start
+from benchmarks.speed.servers import EVERY, FASTMCP, FLOOR, TOOLBARN, Running, Sample, Server, start
 from tests.support.command import TOOLBARN as COMMAND
 
 STARTS = 9
@@ -26,7 +26,7 @@ def cold(lab: Lab) -> None:
 
 
 def deployed(lab: Lab) -> None:
-    servers = tuple(server for server in EVERY if server not in (PER_REQUEST, FLOOR))
+    servers = tuple(server for server in EVERY if server != FLOOR)
     _compare(lab, "with Secrets Manager and TLS", lab.deployed(), servers, {})
 
 

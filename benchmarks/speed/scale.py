@@ -12,7 +12,7 @@ from benchmarks.speed.warm import user_with_tasks
 ROWS = 1_000_000
 OWNERS = {"one-in-100": 10_000, "one-in-10": 100_000}
 PAGE, PAGES = 100, 50
-CALLS, SETTLING_CALLS = 20_000, 500
+CALLS, SETTLING_CALLS = 20_000, 200
 
 # The two users' rows lie scattered among those of 5,000 others, as they would have been added.
 SEED = f"""
@@ -44,7 +44,9 @@ def pages(lab: Lab) -> None:
 
 def memory(lab: Lab) -> None:
     user = user_with_tasks(lab)
-    with start(lab, TOOLBARN, lab.plain()) as running:
+    settings = lab.plain()
+    settings["DATABASE_URL"] += "&options=-c synchronous_commit=off"  # nothing here is timed
+    with start(lab, TOOLBARN, settings) as running:
         settled, final = _mib_after(running, user, SETTLING_CALLS), _mib_after(running, user, CALLS)
     header = [f"MiB after {SETTLING_CALLS} calls", f"after {CALLS:,} more"]
     table("Memory of one instance", header, [[f"{settled:.1f}", f"{final:.1f}"]])

@@ -33,12 +33,12 @@ class Server:
 
 TOOLBARN = Server("toolbarn", "api")
 BASELINE = Server("SDK (baseline)", "sdk_reused")
-PER_REQUEST = Server("SDK, built for each call", "sdk_per_request")
+PER_REQUEST = Server("SDK, built for each call", "sdk_per_request")  # differs only in a warm call's fixed cost
 FASTMCP = Server("FastMCP", "peer_fastmcp", own_libraries=True)
 AWSLABS = Server("awslabs", "peer_awslabs", own_libraries=True)
 FLOOR = Server("floor", "floor")
 MODERN_PAIR = replace(TOOLBARN, era=MODERN), replace(BASELINE, era=MODERN)
-EVERY = (TOOLBARN, BASELINE, PER_REQUEST, FASTMCP, AWSLABS, FLOOR, *MODERN_PAIR)
+EVERY = (TOOLBARN, BASELINE, FASTMCP, AWSLABS, FLOOR, *MODERN_PAIR)
 
 
 @dataclass(frozen=True)

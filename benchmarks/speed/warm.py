@@ -6,14 +6,14 @@ from uuid import uuid4
 
 from benchmarks.speed.figures import against_baseline, interleaved, middle, p99, table, target
 from benchmarks.speed.lab import Lab
-from benchmarks.speed.servers import EVERY, TOOLBARN, Sample, Server, start_all
+from benchmarks.speed.servers import EVERY, PER_REQUEST, TOOLBARN, Sample, Server, start_all
 
 ADDS, LISTS = 1000, 50
 TASKS = 1000
 
 
 def add(lab: Lab) -> None:
-    with start_all(lab, dict.fromkeys(EVERY, lab.plain())) as servers:
+    with start_all(lab, dict.fromkeys([*EVERY, PER_REQUEST], lab.plain())) as servers:
         samples = interleaved(ADDS, {server: running.add_task for server, running in servers.items()}, warm_ups=20)
     _report(f"Warm add_task ({ADDS:,} calls)", samples, most=0.8, bound_ms=500)
 

@@ -30,11 +30,13 @@ def quick_start() -> Iterator[None]:
 @contextmanager
 def _without_uvicorn() -> Iterator[None]:
     """The SDK's event streams import it if they can, to hear of a shutdown. Lambda has neither."""
-    sys.modules["uvicorn"] = None  # type: ignore[assignment]
+    modules: dict[str, Any] = sys.modules
+    loaded = modules.setdefault("uvicorn", None)  # None makes its import fail
     try:
         yield
     finally:
-        del sys.modules["uvicorn"]
+        if loaded is None:
+            del modules["uvicorn"]
 
 
 @contextmanager
