@@ -47,9 +47,9 @@ test-unit test-func test-e2e: test-%: $(READY)
 test-matrix-rows: $(READY)
 	$(BIN)/pytest -q checks/matrix/test_rows.py
 
-test-matrix-foreign: $(READY) $(MEMORY_SERVER) ## Generate and run a file for npm's memory server (needs Node)
-	$(BIN)/pytest -q checks/matrix/test_foreign.py
+test-matrix-foreign: $(READY) $(MEMORY_SERVER) ## Generate and run a file for npm's memory server
+	$(NODE_PATH_FIRST) $(BIN)/pytest -q checks/matrix/test_foreign.py
 
-$(MEMORY_SERVER):
-	npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix .tools/server-memory \
+$(MEMORY_SERVER): | .tools/node/bin/node
+	$(NODE_PATH_FIRST) npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix .tools/server-memory \
 		@modelcontextprotocol/server-memory@2026.8.31
