@@ -33,4 +33,5 @@ def server(toolbarn_postgres):
         ) as instance,
     ):
         served.url = f"{served.origin}/mcp"
+        served.invoke = instance.invoke
         yield served

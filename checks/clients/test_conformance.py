@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.function import token
+from tests.support.function import MODERN, body_of, rpc_event, token
 
 HERE = Path(__file__).parent
 SUITE = HERE / "node/node_modules/.bin/conformance"
@@ -26,6 +26,17 @@ def run_suite(url, revision, folder):
     for report in folder.glob("*/checks.json"):
         scenario = re.fullmatch(r"server-(.+)-\d{4}-\d\d-\d\dT.+", report.parent.name)[1]
         yield from ((scenario, check) for check in json.loads(report.read_text()))
+
+
+def test_the_features_excused_as_unadvertised_are_not_advertised(server):
+    bearer = token(origin=server.origin)
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "check", "version": "1"}}
+    for event in (
+        rpc_event("initialize", hello, bearer=bearer),
+        rpc_event("server/discover", bearer=bearer, era=MODERN),
+    ):
+        advertised = body_of(server.invoke(event))["result"]["capabilities"]
+        assert advertised.keys() & {"tools", "prompts", "resources", "completions", "logging"} == {"tools"}
 
 
 def test_only_what_needs_a_fixture_or_an_unadvertised_feature_fails(server, tmp_path, capsys):

@@ -158,7 +158,8 @@ def test_no_acknowledged_write_is_lost_or_doubled_and_no_row_reaches_another_use
     assert figures["writes"] > 10_000
     assert min(figures[f"cut {moment} COMMIT"] for moment in MOMENTS) > 50
     assert figures["outcome unknown"] > 200
-    assert min(figures[blow] for blow in ("handler killed", "backends killed", "Postgres crashed")) >= 3
+    blows = ("handler killed", "backends killed", "Postgres crashed", "PgBouncer killed")
+    assert min(figures[blow] for blow in blows) >= 3
 
 
 def test_without_keys_the_same_retries_do_double_writes(postgres, start):
