@@ -9,7 +9,7 @@ from functools import partial
 
 from benchmarks.speed.figures import against_baseline, interleaved, middle, p99, table, target
 from benchmarks.speed.lab import Lab
-from benchmarks.speed.servers import EVERY, FASTMCP, FLOOR, TOOLBARN, Running, Sample, Server, start
+from benchmarks.speed.servers import BASELINE, EVERY, FASTMCP, FLOOR, TOOLBARN, Running, Sample, Server, start
 from tests.support.command import TOOLBARN as COMMAND
 
 STARTS = 9
@@ -36,7 +36,11 @@ def _compare(
     with start(lab, TOOLBARN, settings | SNAPSHOT) as snapshot:
         snapshot.add_task()  # waits until the snapshot is ready
         takers = {server: partial(_first, lab, server, settings, Running.add_task) for server in servers}
-        samples = interleaved(STARTS, takers | {RESTORED: snapshot.add_task} | more)
+        # The pair behind the headline ratio starts twice a round, since one start varies by a tenth or more.
+        again = {(server, "again"): takers[server] for server in (TOOLBARN, BASELINE)}
+        samples = interleaved(STARTS, takers | again | {RESTORED: snapshot.add_task} | more)
+    for key in again:
+        samples[key[0]] += samples.pop(key)
     starts = {server: samples[server] for server in servers}
     rows = [
         [
@@ -50,7 +54,7 @@ def _compare(
         for key, taken in samples.items()
     ]
     header = ["server", "CPU ms", "p99", "× baseline", "elapsed ms", "MiB"]
-    table(f"Cold start to the first add_task, {title} ({STARTS} starts)", header, rows)
+    table(f"Cold start to the first add_task, {title} ({STARTS} rounds)", header, rows)
     print()
     target("against the baseline", against_baseline(starts, TOOLBARN, "lifetime_cpu"), 0.85)
     restored = middle(samples[RESTORED], "lifetime_cpu") / middle(samples[TOOLBARN], "lifetime_cpu")

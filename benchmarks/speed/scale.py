@@ -12,7 +12,7 @@ from benchmarks.speed.warm import user_with_tasks
 ROWS = 1_000_000
 OWNERS = {"one-in-100": 10_000, "one-in-10": 100_000}
 PAGE, PAGES = 100, 50
-CALLS, SETTLING_CALLS = 20_000, 200
+CALLS, SETTLING_CALLS = 20_000, 500
 
 # The two users' rows lie scattered among those of 5,000 others, as they would have been added.
 SEED = f"""

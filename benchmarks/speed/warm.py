@@ -8,7 +8,7 @@ from benchmarks.speed.figures import against_baseline, interleaved, middle, p99,
 from benchmarks.speed.lab import Lab
 from benchmarks.speed.servers import EVERY, PER_REQUEST, TOOLBARN, Sample, Server, start_all
 
-ADDS, LISTS = 1000, 50
+ADDS, LISTS = 1000, 30
 TASKS = 1000
 
 
