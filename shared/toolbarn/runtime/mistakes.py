@@ -46,7 +46,8 @@ def _in_toolset(toolset: Toolset, migrations: bool) -> Iterator[str]:
                 "Store it as text: Field(sa_type=sqlalchemy.Enum(TheEnum, native_enum=False, length=64))."
             )
     if migrations and history.tables and not any(history.folder.glob("*.py")):
-        yield f'{history.folder} holds no migration. Run: toolbarn migrate --new {toolset.name} "Create the tables"'
+        cure = f'toolbarn migrate --new {toolset.name} "Create the tables"'
+        yield f"its tables have no migration in {history.folder.name}/. Run: {cure}"
 
 
 def _tables_declared_with(toolset: Toolset) -> set[str]:
