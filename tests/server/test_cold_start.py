@@ -5,17 +5,7 @@ import os
 import subprocess
 import sys
 
-from tests.support.function import LEGACY, MODERN, ROOT, call_event, result_of, rpc_event, settings_for
-
-START = "import gc, json, runpy, sys\nhandler = runpy.run_path('functions/api.py')['handler']\n"
-SNAPSHOT = """
-import json, os, sys, threading, types
-hooks = []
-sys.modules['snapshot_restore_py'] = types.SimpleNamespace(
-    register_before_snapshot=hooks.append, register_after_restore=lambda _: None
-)
-os.environ['AWS_LAMBDA_INITIALIZATION_TYPE'] = 'snap-start'
-"""
+from tests.support.function import LEGACY, MODERN, ROOT, SNAPSHOT, START, call_event, result_of, rpc_event, settings_for
 
 
 def printed(script, url="postgresql://app@127.0.0.1:9/app"):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.function import ROOT, SECRET, call_event, result_of, settings_for, start_instance
+from tests.support.function import ROOT, SECRET, SNAPSHOT, START, call_event, result_of, settings_for, start_instance
 from tests.support.issuer import http_server
 from toolbarn.problem import SetupError
 from toolbarn.server import lambda_handler, secrets
@@ -93,6 +93,25 @@ def test_a_snapshot_holds_no_secret_and_no_seed(store, monkeypatch):
         draws.add(random.random())
     store.values["jwt"] = SECRET.upper()
     assert (len(draws), configured_jwt_secret()()) == (2, SECRET.upper())
+
+
+def test_nothing_in_a_snapshot_refers_to_a_secret_or_to_aws_credentials(store):
+    script = """
+def held():
+    gc.unfreeze()
+    objects = gc.get_objects()
+    parts = [part for each in objects for part in gc.get_referents(each)]
+    parts += [inner for part in parts if type(part) in (dict, tuple) for inner in gc.get_referents(part)]
+    texts = {part[::-1] for part in parts if type(part) is str}
+    credentials = any(type(each).__name__ == 'Credentials' for each in objects)
+    return [credentials, *(any(secret in text for text in texts) for secret in sys.argv[1:])]
+before = held()
+gc.freeze()
+hooks[0]()
+print(json.dumps([before, held()]))
+"""
+    command = [sys.executable, "-c", SNAPSHOT + START + script, "hunter2"[::-1], SECRET[::-1]]  # reversed, to hide them
+    assert json.loads(subprocess.check_output(command, cwd=ROOT)) == [[True] * 3, [False] * 3]
 
 
 def data_points(log):

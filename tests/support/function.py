@@ -18,6 +18,16 @@ SECRET = "a signing secret that is for these tests only"
 PUBLIC_URL = f"https://{GATEWAY_HOST}"
 MODERN, LEGACY = "2026-07-28", "2025-06-18"
 TODO_SCOPES = ("todo:read", "todo:write")
+# Openings for a script in a process of its own: the function's start, and a stand-in for SnapStart's runtime.
+START = "import gc, json, runpy, sys\nhandler = runpy.run_path('functions/api.py')['handler']\n"
+SNAPSHOT = """
+import json, os, sys, threading, types
+hooks = []
+sys.modules['snapshot_restore_py'] = types.SimpleNamespace(
+    register_before_snapshot=hooks.append, register_after_restore=lambda _: None
+)
+os.environ['AWS_LAMBDA_INITIALIZATION_TYPE'] = 'snap-start'
+"""
 
 
 def settings_for(database_url, **more):

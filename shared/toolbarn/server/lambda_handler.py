@@ -1,8 +1,10 @@
 """The application as a Lambda handler."""
 
+import gc
 import os
 import random
 import sys
+import urllib.parse
 
 from mangum import Mangum
 
@@ -50,6 +52,10 @@ def _prepare_for_snapshots(settings: Settings, catalog: Catalog, database: Datab
         warm_up(settings, catalog, database_url)
         database.close()
         forget_secrets()
+        urllib.parse.clear_cache()  # type: ignore[attr-defined]  # it remembers the database's URL
+        gc.unfreeze()  # the secrets' client and its credentials were frozen with the rest of the start
+        gc.collect()
+        gc.freeze()
 
     register_before_snapshot(before_snapshot)
     register_after_restore(random.seed)

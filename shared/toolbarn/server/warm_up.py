@@ -1,6 +1,5 @@
-"""Does, before a snapshot, the work that a first call would do. It leaves no connection, secret or thread behind."""
+"""Does, before a snapshot, the work that a first call would do. It opens no connection and starts no thread."""
 
-import gc
 import json
 import logging
 import secrets
@@ -35,8 +34,6 @@ def warm_up(settings: Settings, catalog: Catalog, database_url: Secret) -> None:
         _rehearse(settings, catalog, Database(database_url))
     finally:
         logging.disable(logging.NOTSET)
-    gc.collect()
-    gc.freeze()
 
 
 def _prepare_for_sql(url: DatabaseUrl) -> None:
