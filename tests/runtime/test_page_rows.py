@@ -8,8 +8,10 @@ import pytest
 import sqlalchemy as sa
 from pydantic import BaseModel, Field, create_model
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlmodel import Field as Column
+from sqlmodel import SQLModel
 
-from toolbarn import Call, Cursor, Effect, Toolset, page_by_cursor
+from toolbarn import Call, Cursor, Effect, Toolset, page_by_cursor, page_by_offset
 
 
 class Level(Enum):
@@ -57,6 +59,25 @@ def list_newest(call: Call, kind: Annotated[str, Field(description="Of column.")
     return Seen(rows=[f"{row.id} {row.x}" for row in page.items], total=page.total, next_cursor=page.next_cursor)
 
 
+class Sighting(SQLModel, table=True):
+    metadata = sa.MetaData()  # of its own, so that it needs no migration
+    __tablename__ = "columns_sighting"
+
+    id: UUID = Column(default_factory=uuid4, primary_key=True)
+    at: datetime
+
+
+@columns.tool(effect=Effect.READ)
+def list_sightings(call: Call) -> Seen:
+    """The types in a page whose item is a table's own model."""
+    Sighting.metadata.create_all(call.session.connection())
+    call.session.add(Sighting(at=datetime.now(UTC)))
+    by_cursor = page_by_cursor(call, sa.select(Sighting), Sighting, order_by=[Sighting.at], limit=None, cursor=None)
+    by_offset = page_by_offset(call, sa.select(Sighting).order_by(Sighting.id), Sighting, limit=None, offset=0)
+    rows = [f"{type(row.id).__name__} {type(row.at).__name__}" for row in by_cursor.items + by_offset.items]
+    return Seen(rows=rows, total=by_cursor.total)
+
+
 @pytest.fixture
 def toolsets():
     return [columns]
@@ -68,3 +89,7 @@ def test_a_page_holds_the_values_that_were_stored_and_loses_no_tie(tools, kind):
     rest = tools.call("list_newest", kind=kind, cursor=first["next_cursor"])
     assert first["rows"] + rest["rows"] == [f"{number} {KINDS[kind][2]}" for number in (3, 2, 1)]
     assert (rest["total"], "next_cursor" in rest) == (3, False)
+
+
+def test_a_tables_own_model_gets_its_declared_types(tools):
+    assert tools.call("list_sightings")["rows"] == ["UUID datetime"] * 2

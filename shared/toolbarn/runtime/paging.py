@@ -57,14 +57,21 @@ def page_by_cursor(
     rows, total, more = fetch_page(call, query, ordered, limit)
     positions = [row.pop(POSITION) for row in rows]
     next_cursor = _write_cursor(call, to_json(positions[-1])) if more else None
-    return Page(_list_of(item).validate_python(rows), total, next_cursor=next_cursor)
+    return Page(_items(item, rows), total, next_cursor=next_cursor)
 
 
 def page_by_offset(call: Call, query: Query, item: type[Item], *, limit: int | None, offset: int) -> Page[Item]:
     """As page_by_cursor, for a query that has a total order of its own."""
     rows, total, more = fetch_page(call, query, query.offset(offset), limit)
     next_offset = offset + len(rows) if more else None
-    return Page(_list_of(item).validate_python(rows), total, next_offset=next_offset)
+    return Page(_items(item, rows), total, next_offset=next_offset)
+
+
+def _items(item: type[Item], rows: list[dict[str, Any]]) -> list[Item]:
+    if item.model_config.get("table"):  # SQLModel converts a table model's values only in its own model_validate
+        return [item.model_validate(row) for row in rows]
+    items: list[Item] = _list_of(item).validate_python(rows)
+    return items
 
 
 @cache
