@@ -34,9 +34,10 @@ def _text(value: Any) -> str:
 
 
 def _non_blank(value: Any) -> str:
-    if not _text(value).strip():
+    text = _text(value)
+    if not text.strip():
         raise ValueError("it cannot be blank")
-    return _text(value)
+    return text
 
 
 def _keyword(value: Any) -> str:

@@ -17,18 +17,16 @@ from toolbarn.server.metrics import CallMetrics
 from toolbarn.server.settings import (
     Secret,
     Settings,
-    configured_database_url,
     configured_jwt_secret,
     read_settings,
+    required_database_url,
     toolset_names,
 )
 
 
 def build_handler() -> Mangum:
     log_to(sys.stdout)
-    database_url, jwt_secret = configured_database_url(), configured_jwt_secret()
-    if database_url is None:
-        raise SetupError("The function has no database. Set DATABASE_URL or TOOLBARN_DATABASE_SECRET_ARN.")
+    database_url, jwt_secret = required_database_url(), configured_jwt_secret()
     if jwt_secret is None:
         raise SetupError("The function has no signing secret. Set MCP_JWT_SECRET or TOOLBARN_JWT_SECRET_ARN.")
     database = Database(database_url)

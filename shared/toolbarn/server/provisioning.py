@@ -8,9 +8,8 @@ import boto3
 
 from toolbarn.db.engine import Database
 from toolbarn.db.migrations import migrate
-from toolbarn.problem import SetupError
 from toolbarn.runtime.catalog import Catalog
-from toolbarn.server.settings import configured_database_url, toolset_names
+from toolbarn.server.settings import required_database_url, toolset_names
 
 OPENID_SCOPES = ("openid", "email", "profile")  # some clients ask for these unbidden
 
@@ -30,9 +29,7 @@ def direct_url(url: str) -> str:
 def _migration(event: Event) -> dict[str, Any]:
     catalog = Catalog(toolset_names())
     if not _is_rollback(event):
-        url = configured_database_url()
-        if url is None:
-            raise SetupError("The function has no database. Set DATABASE_URL or TOOLBARN_DATABASE_SECRET_ARN.")
+        url = required_database_url()
         with closing(Database(lambda: direct_url(url()))) as database:
             for step in migrate(database, catalog.histories):
                 print(f"Applied migration {step}")

@@ -60,6 +60,14 @@ def configured_database_url() -> Secret | None:
     return url
 
 
+def required_database_url() -> Secret:
+    """For a Lambda function, which has no local Postgres to fall back on."""
+    url = configured_database_url()
+    if url is None:
+        raise SetupError("The function has no database. Set DATABASE_URL or TOOLBARN_DATABASE_SECRET_ARN.")
+    return url
+
+
 def configured_jwt_secret() -> Secret | None:
     secret = _secret("MCP_JWT_SECRET", "TOOLBARN_JWT_SECRET_ARN")
     if secret is None:
