@@ -31,12 +31,11 @@ SEPARATOR = "\x1e"  # JSON never holds this unescaped
 Query = Select[*tuple[Any, ...]]
 
 
-def fetch_page(call: Call, whole: Query, rest: Query, limit: int | None) -> tuple[list[dict[str, Any]], int, bool]:
-    """The first rows of `rest`, the total of `whole`, and whether more follow. A page has at least one row."""
+def fetch_page(call: Call, count: Query, rest: Query, limit: int | None) -> tuple[list[dict[str, Any]], int, bool]:
+    """The first rows of `rest`, the total that `count` gives, and whether more follow. A page has at least one row."""
     most_items = limit or DEFAULT_ITEMS
     budget = call.reply_budget * 9 // 10  # the rest is for what the tool puts around the page
     most_bytes = budget // 2 if limit else min(DEFAULT_BYTES, budget // 2)
-    count = select(func.count()).select_from(whole.order_by(None).subquery())
     page = rest.limit(most_items + 1).subquery("page")
     call.session.flush()
     connection = call.session.connection()

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import JSON, Text, cast, func, literal, tuple_
+from sqlalchemy import JSON, Text, cast, func, literal, select, tuple_
 
 from toolbarn.runtime.call import Call
 from toolbarn.runtime.errors import InvalidArguments
@@ -54,17 +54,24 @@ def page_by_cursor(
         last = tuple_(*(cast(literal(text), key.type) for text, key in position))
         rest = rest.where(tuple_(*keys) < last if descending else tuple_(*keys) > last)
     ordered = rest.order_by(None).order_by(*(key.desc() if descending else key for key in keys))
-    rows, total, more = fetch_page(call, query, ordered, limit)
+    rows, total, more = fetch_page(call, _count(query), ordered, limit)
     positions = [row.pop(POSITION) for row in rows]
     next_cursor = _write_cursor(call, to_json(positions[-1])) if more else None
     return Page(_items(item, rows), total, next_cursor=next_cursor)
 
 
-def page_by_offset(call: Call, query: Query, item: type[Item], *, limit: int | None, offset: int) -> Page[Item]:
-    """As page_by_cursor, for a query that has a total order of its own."""
-    rows, total, more = fetch_page(call, query, query.offset(offset), limit)
+def page_by_offset(
+    call: Call, query: Query, item: type[Item], *, limit: int | None, offset: int, total: int | None = None
+) -> Page[Item]:
+    """As page_by_cursor, for a query that has a total order of its own. A known `total` saves counting."""
+    count = _count(query) if total is None else select(literal(total))
+    rows, total, more = fetch_page(call, count, query.offset(offset), limit)
     next_offset = offset + len(rows) if more else None
     return Page(_items(item, rows), total, next_offset=next_offset)
+
+
+def _count(query: Query) -> Query:
+    return select(func.count()).select_from(query.order_by(None).subquery())
 
 
 def _items(item: type[Item], rows: list[dict[str, Any]]) -> list[Item]:
