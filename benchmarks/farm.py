@@ -82,11 +82,15 @@ def cases(ids: list[str]) -> Iterator[Case]:
     yield "one property", "owner", "get_farm_zones", one
     yield "one property", "owner", "list_production_batches", one
     yield "10 properties, by crop", "owner", across, {"property_ids": ids[-10:], "aggregateBy": "crop"}
-    yield "all", "owner", across, {"property_ids": ids}
-    yield "all, one status", "auditor", across, {"property_ids": ids, "status": "light"}
-    yield "all, last page", "owner", across, {"property_ids": ids, "offset": batches - 100}
+    everywhere = {"property_ids": ids}
+    yield "all", "owner", across, everywhere
+    yield "all, one status", "auditor", across, everywhere | {"status": "light"}
+    yield "all, last page", "owner", across, everywhere | {"offset": batches - 100}
+    yield "all, limit 1,000", "owner", across, everywhere | {"limit": 1000}
     for by in get_args(Grouping):
-        yield f"all, by {by}", "owner", across, {"property_ids": ids, "aggregateBy": by}
+        yield f"all, by {by}", "owner", across, everywhere | {"aggregateBy": by}
+    for by in ("property", "crop", "zone"):
+        yield f"all, by {by}, 1,000 groups", "owner", across, everywhere | {"aggregateBy": by, "groupLimit": 1000}
     every = {"metrics": get_args(Metric)}
     yield "10 properties", "owner", "compare_properties", every | {"propertyIds": ids[-10:]}
     yield "all, 30d", "owner", "compare_properties", every | {"propertyIds": ids, "timeframe": "30d"}

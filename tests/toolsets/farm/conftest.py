@@ -5,7 +5,7 @@ from tests.toolsets.farm.grower import Grower
 from toolbarn.runtime.catalog import Catalog
 from toolbarn.testing import Client
 
-DOMAIN_TABLES = ("property", "lineage", "grant", "context", "crop", "zone", "batch")
+DOMAIN_TABLES = ("property", "lineage", "grant", "context", "crop", "zone", "batch", "deleted_batch")
 
 
 @pytest.fixture(scope="session")

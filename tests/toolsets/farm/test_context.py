@@ -86,21 +86,31 @@ def test_a_key_covers_the_property_however_it_was_named(alice, farm):
 
 def test_a_replay_checks_access_first(alice, bob, farm):
     crop = alice.crop(farm)
-    kept, doomed = alice.batch(farm, crop), alice.batch(farm, crop)
+    kept, doomed, named = (alice.batch(farm, crop) for _ in range(3))
     alice.grant("bob", farm, "owner")
     calls = [
         ("create_farm_zone", {"property_id": farm, **ZONE}),
         ("create_property", {"parentId": farm, "name": "Shed"}),
         ("update_crop_type", {"cropId": crop, "name": "Kale"}),
         ("update_production_batch", {"batchId": kept, "status": "light"}),
-        ("delete_production_batch", {"batchId": doomed, "property_id": farm}),
+        ("delete_production_batch", {"batchId": doomed}),
+        ("delete_production_batch", {"batchId": named, "property_id": farm}),
         ("delete_property", {"property_id": farm, "deactivateOnly": True}),
     ]
+    calls = [(tool, arguments | {"idempotency_key": f"k{n}"}) for n, (tool, arguments) in enumerate(calls)]
     for tool, arguments in calls:
-        first = bob.call(tool, **arguments, idempotency_key=tool)
-        assert bob.call(tool, **arguments, idempotency_key=tool) == first
+        assert bob.call(tool, **arguments) == bob.call(tool, **arguments)
     alice.grant("bob", farm, "viewer")
-    assert {bob.error(tool, **arguments, idempotency_key=tool)["code"] for tool, arguments in calls} == {4003}
+    assert {bob.error(tool, **arguments)["code"] for tool, arguments in calls} == {4003}
+
+
+def test_to_a_user_who_has_left_a_deleted_batch_is_like_any_unknown_one(alice, bob, farm):
+    alice.grant("bob", farm, "employee")
+    deletion = {"batchId": alice.batch(farm, alice.crop(farm)), "idempotency_key": "k"}
+    first = bob.call("delete_production_batch", **deletion)
+    assert bob.call("delete_production_batch", **deletion, property_id=farm) == first
+    alice.grant("bob", farm, "none")
+    assert bob.error("delete_production_batch", **deletion) == bob.error("delete_production_batch", batchId=UNKNOWN)
 
 
 def test_the_retry_of_a_deletion_gets_the_first_answer(alice, farm):

@@ -4,8 +4,9 @@ from typing import get_args
 
 import pytest
 
-from tests.toolsets.farm.grower import UNKNOWN
-from toolbarn.toolsets.farm.views import Metric
+from tests.support.database import sql
+from tests.toolsets.farm.grower import UNKNOWN, Grower
+from toolbarn.toolsets.farm.views import Grouping, Metric
 
 ACROSS = "list_production_batches_cross_property"
 
@@ -100,9 +101,82 @@ def test_aggregations_cover_all_matches_and_not_just_the_page(alice, sites):
         assert (result["total"], result["next_offset"], result["batches"][0]["propertyName"]) == (5, 1, "North")
 
 
+def test_an_offset_counts_only_the_batches_that_match(alice, sites):
+    def starts(offset):
+        page = alice.call(ACROSS, property_ids=sites, startDateTo="2027-02-02", limit=3, offset=offset)
+        return [batch["startDate"][5:] for batch in page["batches"]], page["total"], page.get("next_offset")
+
+    assert starts(0) == (["02-02", "02-01", "01-31"], 4, 3)
+    assert starts(1) == (["02-01", "01-31", "01-05"], 4, None)
+    assert starts(4) == ([], 4, None)
+
+
 def test_filters_narrow_the_aggregations_too(alice, sites):
     result = alice.call(ACROSS, property_ids=sites, aggregateBy="month", startDateTo="2027-01-30")
     (group,) = result["aggregations"]["groups"]
     assert (result["total"], group["key"], group["yield_per_tray"]) == (1, "2027-01", 400)
     nothing = alice.call(ACROSS, property_ids=sites, aggregateBy="crop", status="soaking")
     assert (nothing["total"], nothing["aggregations"]["groups"]) == (0, [])
+
+
+def groups_of(user, sites, by, **more):
+    return user.call(ACROSS, property_ids=sites, aggregateBy=by, **more)["aggregations"]
+
+
+@pytest.mark.parametrize("by", get_args(Grouping))
+def test_paging_gives_each_group_once_and_leaves_the_batches_alone(alice, sites, by):
+    whole = alice.call(ACROSS, property_ids=sites, aggregateBy=by)
+    groups = whole.pop("aggregations")["groups"]
+    for offset in range(len(groups) + 1):
+        result = alice.call(ACROSS, property_ids=sites, aggregateBy=by, groupLimit=1, groupOffset=offset)
+        more = {"next_offset": offset + 1} if offset + 1 < len(groups) else {}
+        assert result.pop("aggregations") == {"by": by, "groups": groups[offset:][:1], "total": len(groups), **more}
+        assert result == whole
+
+
+def test_groups_of_one_name_are_told_apart_by_their_property(tools, alice, farm):
+    admin = Grower(tools, "root", roles=["admin"])
+    common = admin.call("create_crop_type", name="Pea", daysToHarvest=9, isGlobal=True)["crop"]["id"]
+    annex = alice.property("annex")
+    for site in (farm, annex):
+        alice.batch(site, alice.crop(site), zone=alice.zone(site))
+        alice.batch(site, common)
+    for by, name, last in (("zone", "Rack", None), ("crop", "Pea", "Pea")):
+        found = groups_of(alice, [farm, annex], by)["groups"]
+        assert [(g["name"], g.get("property_id"), g.get("propertyName"), g["batch_count"]) for g in found] == [
+            (name, annex, "annex", 1),
+            (name, farm, "Green Valley", 1),
+            (last, None, None, 2),
+        ]
+
+
+def fill_zones(database_url, site, count, name, notes=None):
+    """Copies the site's one batch into each of so many new zones."""
+    zones = f"""
+        INSERT INTO farm_zone (id, property_id, name, type, capacity, is_active, created_at, updated_at)
+        SELECT gen_random_uuid(), '{site}', {name}, 'light', 1, true, now(), now() FROM generate_series(1, {count})
+        RETURNING id"""
+    kept = "property_id, crop_id, status, quantity, start_date, start_day, linked_order_ids, created_at, updated_at"
+    copies = f"SELECT gen_random_uuid(), zones.id, {notes or 'NULL'}, {kept} FROM zones, farm_batch"
+    sql(database_url, f"WITH zones AS ({zones}) INSERT INTO farm_batch (id, zone_id, notes, {kept}) {copies}")
+
+
+def test_without_a_limit_a_page_has_a_hundred_groups(database_url, alice, farm):
+    alice.batch(farm, alice.crop(farm))
+    fill_zones(database_url, farm, 149, "'Rack'")
+    first = alice.call(ACROSS, property_ids=[farm], aggregateBy="zone")
+    assert (first["total"], first["aggregations"]["total"], first["aggregations"]["next_offset"]) == (150, 150, 100)
+    rest = groups_of(alice, [farm], "zone", groupOffset=100)
+    assert len({group["key"] for group in first["aggregations"]["groups"] + rest["groups"]}) == 150
+
+
+def test_full_pages_of_batches_and_groups_end_early_to_share_one_reply(database_url, alice, farm):
+    alice.batch(farm, alice.crop(farm))
+    fill_zones(database_url, farm, 999, "repeat('🌱', 500)", notes="repeat('x', 4000)")
+    result = alice.call(ACROSS, property_ids=[farm], aggregateBy="zone", limit=1000, groupLimit=1000)
+    assert 1 < result["next_offset"] == len(result["batches"]) < 1000
+    assert 1 < result["aggregations"]["next_offset"] == len(result["aggregations"]["groups"]) < 1000
+
+
+def test_continuing_groups_without_saying_of_what_is_refused(alice, farm):
+    assert "aggregateBy" in alice.error(ACROSS, property_ids=[farm], groupOffset=100)["message"]

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, NewType
 from zlib import crc32
 
-from sqlalchemy import Select, Subquery, Table, bindparam, case, func, select
+from sqlalchemy import FromClause, Select, Subquery, bindparam, case, func, select
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from toolbarn import Call, NotAuthorized
@@ -90,9 +90,10 @@ def require_role(site: Site, role: Role, action: str = "This") -> Site:
 
 def require_all(call: Call, property_ids: Sequence[str]) -> Sites:
     wanted = list(dict.fromkeys(property_ids))
-    readable = select(roles_of(call.user_id).c.property_id)
-    unreadable = set(call.session.scalars(select(func.unnest(id_array(wanted), type_=RecordId)).except_(readable)))
-    if denied := [item for item in wanted if item in unreadable or not WELL_FORMED.fullmatch(item)]:
+    well_formed = set(filter(WELL_FORMED.fullmatch, wanted))
+    named = select(func.unnest(id_array(well_formed), type_=RecordId))
+    readable = well_formed.difference(call.session.scalars(named.except_(_readable()), {"user": call.user_id}))
+    if denied := [item for item in wanted if item not in readable]:
         raise PartialAccessDenied(
             "You have no access to the properties in details.property_ids, or they do not exist. Leave them out.",
             details={"property_ids": denied},
@@ -100,7 +101,7 @@ def require_all(call: Call, property_ids: Sequence[str]) -> Sites:
     return Sites(wanted)
 
 
-def site_of(call: Call, table: Table, record_id: str) -> Site | None:
+def site_of(call: Call, table: FromClause, record_id: str) -> Site | None:
     """The property that holds a crop, zone or batch, if the caller has a role there."""
     property_id = call.session.scalar(select(table.c.property_id).where(table.c.id == record_id))
     return find(call, property_id) if property_id else None
@@ -174,6 +175,11 @@ def _effective_roles() -> Subquery:
         .order_by(*pair, GRANTS.c.role.desc(), LINEAGE.c.distance)
         .subquery()
     )
+
+
+@cache
+def _readable() -> Select[str]:
+    return select(roles_of(bindparam("user")).c.property_id)
 
 
 @cache

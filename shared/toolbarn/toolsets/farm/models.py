@@ -24,7 +24,6 @@ Status = Literal[
     "completed",
     "cancelled",
 ]
-FINISHED: tuple[Status, ...] = ("harvested", "completed", "cancelled")
 
 
 class UserRecord(SQLModel, table=True):
@@ -124,6 +123,8 @@ class BatchRecord(SQLModel, table=True):
             *("property_id", "start_day", "created_at", "id"),
             postgresql_include=["status", "crop_id", "zone_id", "quantity", "harvested_grams"],
         ),
+        # Totals by zone, the largest report, need no sort or hash.
+        Index("farm_batch_by_zone", "property_id", "zone_id", postgresql_include=["quantity", "harvested_grams"]),
         # A page across many properties needs no sort.
         Index("farm_batch_by_start", "start_day", "created_at", "id", postgresql_include=["property_id"]),
     )
@@ -144,6 +145,15 @@ class BatchRecord(SQLModel, table=True):
     updated_at: datetime
 
 
+class DeletedBatchRecord(SQLModel, table=True):
+    """Where a batch was, so that the retry of its deletion can be checked for access."""
+
+    __tablename__ = "farm_deleted_batch"
+
+    id: str = Field(sa_type=RecordId, primary_key=True)
+    property_id: str = Field(sa_type=RecordId, foreign_key="farm_property.id", ondelete="CASCADE", index=True)
+
+
 def _table(record: type[SQLModel]) -> Table:
     return SQLModel.metadata.tables[str(record.__tablename__)]
 
@@ -156,3 +166,6 @@ CONTEXTS = _table(ContextRecord)
 CROPS = _table(CropRecord)
 ZONES = _table(ZoneRecord)
 BATCHES = _table(BatchRecord)
+DELETED_BATCHES = _table(DeletedBatchRecord)
+
+GROWING = BATCHES.c.status < "harvested"  # the finished statuses come last

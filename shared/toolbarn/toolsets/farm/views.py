@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, with_config
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
@@ -11,6 +11,7 @@ from toolbarn import Keyword
 from toolbarn.toolsets.farm.models import Role, Status
 
 SNAKE_CASE = {"property_id", "next_offset"}
+IF_ANY = Field(exclude_if=lambda value: value is None)
 
 Number = Annotated[int | float, WithJsonSchema({"type": "number"})]  # so that 12 trays do not come back as 12.0
 RoleOrNone = Literal[Role, "none"]
@@ -149,9 +150,7 @@ class Batch(CamelModel):
     updated_at: datetime
 
 
-# Reports hold thousands of these, and plain dicts are checked and written much faster than models.
-@with_config(alias_generator=None)  # or it takes on the camel case of the model that holds it
-class Totals(TypedDict):
+class Totals(Model):
     batch_count: int
     tray_count: Number
     harvest_grams: Number
@@ -171,11 +170,16 @@ class Stats(Totals):
 class Group(Totals):
     key: str | None
     name: str | None
+    property_id: Annotated[str | None, IF_ANY] = None  # of a zone, or of a crop that is not global
+    property_name: Annotated[str | None, IF_ANY] = Field(None, serialization_alias="propertyName")
+    matches: int = Field(exclude=True)  # batches in all the groups, which saves counting them again
 
 
 class Aggregations(Model):
     by: Grouping
     groups: list[Group]
+    total: int
+    next_offset: Annotated[int | None, IF_ANY] = None
 
 
 class Timeframe(Model):
@@ -185,6 +189,7 @@ class Timeframe(Model):
     end: date
 
 
+# A comparison holds up to a thousand, and plain dicts are checked and written much faster than models.
 class PropertyMetrics(TypedDict):
     id: str
     name: str

@@ -1,20 +1,23 @@
 """Production batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, and_, any_, delete, func, literal, select
+from sqlalchemy import Column, ColumnElement, and_, any_, delete, insert, select, tuple_, union_all
 
 from toolbarn import Call, Page, page_by_offset
 from toolbarn.toolsets.farm.access import Site, Sites
 from toolbarn.toolsets.farm.ids import id_array
-from toolbarn.toolsets.farm.models import BATCHES, CROPS, PROPERTIES, ZONES, Status
+from toolbarn.toolsets.farm.models import BATCHES, CROPS, DELETED_BATCHES, PROPERTIES, ZONES, Status
 from toolbarn.toolsets.farm.repository import rows
 from toolbarn.toolsets.farm.repository.rows import Query, Values
 from toolbarn.toolsets.farm.views import Batch
 
-PAGE_SIZE = 100
-LATEST_FIRST = BATCHES.c.start_day.desc(), BATCHES.c.created_at.desc(), BATCHES.c.id.desc()
+POSITION = BATCHES.c["start_day", "created_at", "id"]
+LATEST_FIRST = [column.desc() for column in POSITION]
+EVER_STORED = union_all(select(BATCHES.c.id, BATCHES.c.property_id), select(DELETED_BATCHES)).subquery()
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,12 @@ class Selection:
 
     @property
     def condition(self) -> ColumnElement[bool]:
+        return and_(self.names(BATCHES.c.property_id), *self.filters)
+
+    def names(self, property_id: ColumnElement[str]) -> ColumnElement[bool]:
         ids = self.property_ids
         # Postgres reads an index in order for `=`, and not for `= ANY` of one.
-        return and_(BATCHES.c.property_id == (ids[0] if len(ids) == 1 else any_(id_array(ids))), *self.filters)
+        return property_id == (ids[0] if len(ids) == 1 else any_(id_array(ids)))
 
 
 def find(call: Call, site: Site, batch_id: str) -> Batch | None:
@@ -54,15 +60,16 @@ def find(call: Call, site: Site, batch_id: str) -> Batch | None:
 
 
 def page(call: Call, selection: Selection, limit: int | None, offset: int, total: int | None = None) -> Page[Batch]:
-    """Ids first, since OFFSET would join the names to each row that it skips. A known `total` saves counting."""
+    """A known `total` saves counting."""
     matches = selection.condition
-    window = select(BATCHES.c.id).where(matches).order_by(*LATEST_FIRST).offset(offset).limit(limit or PAGE_SIZE)
-    count = rows.count(BATCHES, matches) if total is None else literal(total)
-    found, ids = call.session.execute(select(count, func.json_agg(window.subquery().c.id))).one()
-    query = _batches(BATCHES.c.id == any_(id_array(ids or ()))).order_by(*LATEST_FIRST)
-    items = page_by_offset(call, query, Batch, limit=limit, offset=0).items
-    end = offset + len(items)
-    return Page(items, found, next_offset=end if end < found else None)
+    query = _batches(matches).order_by(*LATEST_FIRST)
+    if offset:
+        # The first row is found in an index, since OFFSET on the query would look up names for each row that it skips.
+        first = select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(offset).limit(1).correlate(None)
+        query = query.where(tuple_(*POSITION) <= first.scalar_subquery())
+        total = total or call.session.scalar(select(rows.count(BATCHES, matches)))
+    rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=total)
+    return replace(rest, next_offset=rest.next_offset and offset + rest.next_offset)
 
 
 def add(call: Call, site: Site, values: Values) -> Batch:
@@ -76,7 +83,9 @@ def change(call: Call, site: Site, batch_id: str, changes: Values) -> Batch | No
 
 
 def remove(call: Call, site: Site, batch_id: str) -> bool:
-    return bool(call.session.scalar(delete(BATCHES).where(_this(site, batch_id)).returning(BATCHES.c.id)))
+    gone = delete(BATCHES).where(_this(site, batch_id)).returning(BATCHES.c.id, BATCHES.c.property_id).cte()
+    noted = insert(DELETED_BATCHES).from_select(gone.c.keys(), gone.select())
+    return bool(call.session.scalar(noted.returning(DELETED_BATCHES.c.id)))
 
 
 def day_of(iso_date: str) -> date:
@@ -92,16 +101,20 @@ def _this(site: Site, batch_id: str) -> ColumnElement[bool]:
 
 
 def _batches(which: ColumnElement[bool]) -> Query:
-    return (
-        select(
-            *(column for column in BATCHES.c if column is not BATCHES.c.start_day),
-            PROPERTIES.c.name.label("property_name"),
-            CROPS.c.name.label("crop_name"),
-            ZONES.c.name.label("zone_name"),
-            (BATCHES.c.start_day + CROPS.c.days_to_harvest).label("expected_harvest_date"),
-        )
-        .join_from(BATCHES, PROPERTIES, PROPERTIES.c.id == BATCHES.c.property_id)
-        .join(CROPS, CROPS.c.id == BATCHES.c.crop_id)
-        .outerjoin(ZONES, ZONES.c.id == BATCHES.c.zone_id)
-        .where(which)
+    return _with_names().where(which)
+
+
+@cache
+def _with_names() -> Query:
+    """Looked up row by row, since for a join Postgres would hash every property, crop and zone."""
+
+    def of(column: Column[Any], record_id: ColumnElement[str]) -> ColumnElement[Any]:
+        return select(column).where(column.table.c.id == record_id).scalar_subquery()
+
+    return select(
+        *(column for column in BATCHES.c if column is not BATCHES.c.start_day),
+        of(PROPERTIES.c.name, BATCHES.c.property_id).label("property_name"),
+        of(CROPS.c.name, BATCHES.c.crop_id).label("crop_name"),
+        of(ZONES.c.name, BATCHES.c.zone_id).label("zone_name"),
+        (BATCHES.c.start_day + of(CROPS.c.days_to_harvest, BATCHES.c.crop_id)).label("expected_harvest_date"),
     )

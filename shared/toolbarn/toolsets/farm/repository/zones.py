@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from toolbarn import Call, Page, page_by_offset
 from toolbarn.toolsets.farm.access import Site
-from toolbarn.toolsets.farm.models import BATCHES, FINISHED, ZONES
+from toolbarn.toolsets.farm.models import BATCHES, GROWING, ZONES
 from toolbarn.toolsets.farm.repository import rows
 from toolbarn.toolsets.farm.repository.rows import Query, Values
 from toolbarn.toolsets.farm.views import Zone
@@ -39,5 +39,5 @@ def _this(site: Site, zone_id: str) -> ColumnElement[bool]:
 
 def _zones(site: Site) -> Query:
     trays = select(rows.rounded(func.coalesce(func.sum(BATCHES.c.quantity), 0)))
-    occupied = trays.where(BATCHES.c.zone_id == ZONES.c.id, BATCHES.c.status.not_in(FINISHED)).scalar_subquery()
+    occupied = trays.where(BATCHES.c.zone_id == ZONES.c.id, GROWING).scalar_subquery()
     return select(ZONES, occupied.label("occupied_trays")).where(ZONES.c.property_id == site.id)

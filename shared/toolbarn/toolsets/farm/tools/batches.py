@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from toolbarn import Call, Conflict, Date, Effect, Id, InvalidArguments, Keyword, Limit, NotFound, Offset, Resolve
-from toolbarn.toolsets.farm import access, service
+from toolbarn.toolsets.farm import service
 from toolbarn.toolsets.farm.access import Site
 from toolbarn.toolsets.farm.errors import AccessDenied
 from toolbarn.toolsets.farm.models import BATCHES, Status
@@ -67,9 +67,8 @@ def _holder(call: UserCall, batch_id: BatchId, property_id: HolderId = None) -> 
     return holder_of(call, "batch", BATCHES, batch_id, property_id, "employee")
 
 
-def _stated_holder(call: UserCall, property_id: HolderId = None) -> str | None:
-    """A deleted batch no longer leads to its property, and the retry of its deletion must still be answered."""
-    return access.require(call, property_id, "employee").id if property_id else None
+def _last_holder(call: UserCall, batch_id: BatchId, property_id: HolderId = None) -> Site:
+    return holder_of(call, "batch", batches.EVER_STORED, batch_id, property_id, "employee")
 
 
 @farm.tool(effect=Effect.CREATE, errors=[*CONTEXT_ERRORS, NotFound, Conflict])
@@ -149,9 +148,8 @@ def update_production_batch(
 
 @farm.tool(effect=Effect.DELETE, dry_run=False, errors=[AccessDenied, NotFound])
 def delete_production_batch(
-    call: Call, batch_id: BatchId, property_id: Annotated[str | None, Resolve(_stated_holder, str)]
+    call: Call, batch_id: BatchId, site: Annotated[Site, Resolve(_last_holder, site_id)]
 ) -> BatchDeletion:
     """Delete a batch for good. Needs employee. To keep it on record, set its status to cancelled instead."""
-    site = holder_of(call, "batch", BATCHES, batch_id, property_id, "employee")
     service.delete_batch(call, site, batch_id)
     return BatchDeletion(batch_id=batch_id, property_id=site.id)

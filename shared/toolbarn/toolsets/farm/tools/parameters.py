@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import Table
+from sqlalchemy import FromClause
 
 from toolbarn import Call, Id, NonBlank, Resolve
 from toolbarn.toolsets.farm import access
@@ -69,7 +69,7 @@ def from_context(call: Call, property_id: str | None, role: Role) -> Site:
     raise ContextRequired("No property is selected. Send property_id, or call switch_property_context first.")
 
 
-def holder_of(call: Call, kind: str, table: Table, record_id: str, property_id: str | None, role: Role) -> Site:
+def holder_of(call: Call, kind: str, table: FromClause, record_id: str, property_id: str | None, role: Role) -> Site:
     """A record's id is enough to find its property, so the context plays no part."""
     if property_id:
         access.require(call, property_id, role)

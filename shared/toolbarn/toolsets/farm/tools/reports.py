@@ -1,14 +1,15 @@
 """Tools that look across properties."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import Field
 
-from toolbarn import Effect, Id, Keyword, Limit, Offset
+from toolbarn import Effect, Id, InvalidArguments, Keyword, Limit, Offset
 from toolbarn.toolsets.farm import access
 from toolbarn.toolsets.farm.errors import PartialAccessDenied
-from toolbarn.toolsets.farm.repository import batches, reports
+from toolbarn.toolsets.farm.repository import batches, groups, reports
 from toolbarn.toolsets.farm.repository.batches import Selection
 from toolbarn.toolsets.farm.timeframe import read_timeframe
 from toolbarn.toolsets.farm.tools.batches import CropFilter, StartFrom, StartTo, StatusFilter, days_between
@@ -43,12 +44,26 @@ def list_production_batches_cross_property(
     ] = None,
     limit: Limit = None,
     offset: Offset = 0,
+    group_limit: Annotated[
+        Limit, Field(alias="groupLimit", description="Groups to give; without it, up to 100.")
+    ] = None,
+    group_offset: Annotated[
+        Offset, Field(alias="groupOffset", description="Groups to skip: `aggregations.next_offset` of the call before.")
+    ] = 0,
 ) -> CrossPropertyList:
-    """List the batches of several properties, latest start first, and on request their totals by group."""
+    """List the batches of several properties, latest start first, and on request their totals by group. Batches and
+    groups are paged apart; a group's totals cover all its matches.
+    """
     selection = Selection(access.require_all(call, property_ids), *days_between(start_from, start_to), status, crop_id)
-    totals = Aggregations(by=by, groups=reports.aggregate(call, selection, by)) if by else None
-    total = sum(group["batch_count"] for group in totals.groups) if totals else None
-    page = batches.page(call, selection, limit, offset, total)
+    totals = matches = None
+    if by:
+        call = replace(call, reply_budget=call.reply_budget // 2)  # two pages share the reply
+        found = groups.page(call, selection, by, group_limit, group_offset)
+        totals = Aggregations(by=by, groups=found.items, total=found.total, next_offset=found.next_offset)
+        matches = found.items[0].matches if found.items else None
+    elif group_offset:
+        raise InvalidArguments({"aggregateBy": "groupOffset continues its groups, so send it again"})
+    page = batches.page(call, selection, limit, offset, matches)
     return CrossPropertyList(batches=page.items, aggregations=totals, total=page.total, next_offset=page.next_offset)
 
 

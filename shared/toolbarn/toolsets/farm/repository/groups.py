@@ -1,0 +1,62 @@
+"""Totals of batches by group, a page in one statement."""
+
+from typing import Any
+
+from sqlalchemy import CTE, ColumnElement, FromClause, func, literal_column, select, true
+
+from toolbarn import Call, Page, page_by_offset
+from toolbarn.toolsets.farm.models import BATCHES, CROPS, PROPERTIES, ZONES
+from toolbarn.toolsets.farm.repository.batches import Selection
+from toolbarn.toolsets.farm.repository.rows import Query
+from toolbarn.toolsets.farm.repository.sums import SUMS, sums_of_each, totals
+from toolbarn.toolsets.farm.views import Group, Grouping
+
+NAMED_IN = {"crop": CROPS, "zone": ZONES}
+
+
+def page(call: Call, selection: Selection, by: Grouping, limit: int | None, offset: int) -> Page[Group]:
+    sums = _sums(selection, by).cte("sums")  # read once, for the page and both counts
+    matches = select(func.sum(sums.c.batches)).correlate(None).scalar_subquery()
+    figures = (column.label(name) for name, column in (totals(sums) | {"matches": matches}).items())
+    return page_by_offset(call, _named_in_order(sums, by).add_columns(*figures), Group, limit=limit, offset=offset)
+
+
+def _sums(selection: Selection, by: Grouping) -> Query:
+    named = selection.names(PROPERTIES.c.id)
+    if by == "property":
+        each = sums_of_each(selection).lateral()
+        keyed = select(PROPERTIES.c.id.label("key"), PROPERTIES.c.name, each)
+        return keyed.join_from(PROPERTIES, each, each.c.batches > 0).where(named)
+    if by == "zone":
+        # Added up again, since the batches that are in no zone form one group.
+        each = sums_of_each(selection).add_columns(BATCHES.c.zone_id).group_by(BATCHES.c.zone_id).lateral()
+        return _added_up(each, each.c.zone_id).join_from(PROPERTIES, each, true()).where(named)
+    if by == "month":
+        # By day first, so that a date is formatted once a day and not once a batch.
+        days = _sums_by(selection, BATCHES.c.start_day).subquery()
+        return _added_up(days, func.to_char(days.c.key, "YYYY-MM"))
+    return _sums_by(selection, BATCHES.c.crop_id if by == "crop" else BATCHES.c.status)
+
+
+def _sums_by(selection: Selection, key: ColumnElement[Any]) -> Query:
+    return select(key.label("key"), *SUMS).where(selection.condition).group_by(key)
+
+
+def _added_up(parts: FromClause, key: ColumnElement[Any]) -> Query:
+    wholes = (func.sum(parts.c[part.name]).label(part.name) for part in SUMS)
+    return select(key.label("key"), *wholes).group_by(literal_column("1"))
+
+
+def _named_in_order(sums: CTE, by: Grouping) -> Query:
+    key = sums.c.key
+    if by == "property":
+        return select(key, sums.c.name).order_by(func.lower(sums.c.name), key)
+    if by not in NAMED_IN:
+        return select(key, key.label("name")).order_by(key)
+    table = NAMED_IN[by]
+    return (
+        select(key, table.c.name, table.c.property_id, PROPERTIES.c.name.label("property_name"))
+        .outerjoin_from(sums, table, table.c.id == key)
+        .outerjoin(PROPERTIES, PROPERTIES.c.id == table.c.property_id)
+        .order_by(func.lower(table.c.name), func.lower(PROPERTIES.c.name), key)
+    )
