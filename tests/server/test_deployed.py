@@ -11,8 +11,9 @@ import pytest
 
 from tests.support.function import ROOT, SECRET, SNAPSHOT, START, call_event, result_of, settings_for, start_instance
 from tests.support.issuer import http_server
+from toolbarn import secrets
 from toolbarn.problem import SetupError
-from toolbarn.server import lambda_handler, secrets
+from toolbarn.server import lambda_handler
 from toolbarn.server.settings import configured_database_url, configured_jwt_secret
 
 URL = "postgresql://app:hunter2@127.0.0.1:9/app"

@@ -38,7 +38,7 @@ def _read_stack(name: str) -> tuple[str, str, str]:
     import boto3
     from botocore.exceptions import BotoCoreError, ClientError
 
-    from toolbarn.server.secrets import read_secret
+    from toolbarn.secrets import read_secret
 
     try:
         stack = boto3.client("cloudformation").describe_stacks(StackName=name)["Stacks"][0]

@@ -43,7 +43,7 @@ def _prepare_for_snapshots(settings: Settings, catalog: Catalog, database: Datab
     """Many instances wake from one snapshot, perhaps weeks later. They must share no socket, secret or seed."""
     from snapshot_restore_py import register_after_restore, register_before_snapshot
 
-    from toolbarn.server.secrets import forget_secrets
+    from toolbarn.secrets import forget_secrets
     from toolbarn.server.warm_up import warm_up
 
     def before_snapshot() -> None:

@@ -80,7 +80,7 @@ def _secret(variable: str, arn_variable: str) -> Secret | None:
     if given := os.environ.get(variable):
         return lambda: given
     if arn := _value(arn_variable):
-        from toolbarn.server.secrets import read_secret
+        from toolbarn.secrets import read_secret
 
         return partial(read_secret, arn)
     return None

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.issuer import http_server
 from tests.toolsets.workspace.browser import link, visit
-from toolbarn import UpstreamError
+from toolbarn import UpstreamError, secrets
 from toolbarn.toolsets.workspace import settings
 
 NAMES = ("TOOLBARN_GOOGLE_CLIENT_ID", "TOOLBARN_GOOGLE_CLIENT_SECRET", "TOOLBARN_GOOGLE_KEY")
@@ -36,7 +36,7 @@ def stored(unset, monkeypatch):
         monkeypatch.setenv("TOOLBARN_GOOGLE_SECRET_ARN", "client")
         monkeypatch.setenv("TOOLBARN_GOOGLE_KEY_SECRET_ARN", "key")
         yield values
-    settings._secrets.cache_clear()
+    secrets.forget_secrets()
 
 
 def test_without_settings_only_linking_needs_them(tools, unset):
@@ -61,6 +61,13 @@ def test_a_client_secret_that_google_refuses_is_the_operators_to_correct(alice, 
 def test_the_stack_can_supply_the_settings(tools, google, stored):
     link(tools, google)
     assert tools.call("search_drive_files", query="plan")["files"] == []
+
+
+def test_the_settings_outlast_a_failure_of_secrets_manager(stored, unset, monkeypatch):
+    monkeypatch.setattr(secrets, "CACHE_SECONDS", 0)
+    settings.read_settings()
+    stored.clear()
+    assert settings.read_settings().client_secret == unset[1]
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,19 @@
 """The Google settings. They are read at each use, so a server without them starts and plans documents."""
 
+import json
 import os
 from dataclasses import dataclass, field
-from functools import cache
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from toolbarn import UpstreamError
+from toolbarn import SetupError, UpstreamError
 from toolbarn.toolsets.workspace.vault import Vault
 
 CALLBACK_PATH = "/workspace/google/callback"
 LOCAL_ORIGIN = "http://127.0.0.1:8000"
 SHORTEST_KEY = 32
-SECRET_SECONDS = 60
+CLIENT_ARN = "TOOLBARN_GOOGLE_SECRET_ARN"
 
 
 class NotSetUp(UpstreamError):
@@ -31,8 +31,7 @@ class Settings:
 
 def read_settings() -> Settings:
     """Can block on Secrets Manager."""
-    client = _deployed("TOOLBARN_GOOGLE_SECRET_ARN", "json")
-    client = client if isinstance(client, dict) else {}
+    client = _deployed_client()
     values = {
         "TOOLBARN_GOOGLE_CLIENT_ID": client.get("client_id"),
         "TOOLBARN_GOOGLE_CLIENT_SECRET": client.get("client_secret"),
@@ -73,23 +72,20 @@ def _setting(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def _deployed(name: str, transform: Any = None) -> Any:
+def _deployed_client() -> dict[str, Any]:
+    try:
+        client = json.loads(_deployed(CLIENT_ARN) or "{}")
+    except ValueError:
+        raise NotSetUp(f"put JSON with client_id and client_secret in the secret that {CLIENT_ARN} names") from None
+    return client if isinstance(client, dict) else {}
+
+
+def _deployed(name: str) -> str | None:
     if not (arn := _setting(name)):
         return None
-    from aws_lambda_powertools.utilities import parameters
+    from toolbarn.secrets import read_secret
 
     try:
-        return _secrets().get(arn, transform=transform, max_age=SECRET_SECONDS)
-    except parameters.TransformParameterError:
-        raise NotSetUp(f"put JSON with client_id and client_secret in the secret that {name} names") from None
-    except parameters.GetParameterError as error:
-        raise NotSetUp(f"let the function read the secret that {name} names") from error
-
-
-@cache
-def _secrets() -> Any:
-    """Made on first use: boto3 loads slowly, and by default would wait past the call's deadline."""
-    from aws_lambda_powertools.utilities.parameters import SecretsProvider
-    from botocore.config import Config
-
-    return SecretsProvider(boto_config=Config(connect_timeout=2, read_timeout=2, retries={"total_max_attempts": 2}))
+        return read_secret(arn)
+    except SetupError as error:
+        raise NotSetUp(f"let the function read, as text, the secret that {name} names") from error

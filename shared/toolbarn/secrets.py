@@ -1,6 +1,7 @@
 """Secrets from Secrets Manager, through Powertools. Imported only when one is configured: boto3 loads slowly."""
 
 import json
+import logging
 import time
 from contextlib import suppress
 from functools import cache
@@ -12,11 +13,12 @@ from botocore.exceptions import BotoCoreError
 from botocore.loaders import Loader, create_loader
 
 from toolbarn.problem import SetupError
-from toolbarn.server.logs import logger
 
 CACHE_SECONDS = 60
 RETRY_SECONDS = 10  # after a failed refresh, so that an outage does not slow every request
 PATIENCE = Config(connect_timeout=2, read_timeout=2, retries={"mode": "standard", "total_max_attempts": 2})
+
+logger = logging.getLogger("toolbarn")
 
 
 class StoredSecret:
