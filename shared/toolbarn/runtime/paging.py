@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import JSON, Text, cast, func, literal, select, tuple_
+from sqlalchemy import JSON, ColumnElement, Text, cast, func, literal, select, tuple_
 
 from toolbarn.runtime.call import Call
 from toolbarn.runtime.errors import InvalidArguments
@@ -61,13 +61,19 @@ def page_by_cursor(
 
 
 def page_by_offset(
-    call: Call, query: Query, item: type[Item], *, limit: int | None, offset: int, total: int | None = None
+    call: Call,
+    query: Query,
+    item: type[Item],
+    *,
+    limit: int | None,
+    offset: int,
+    total: ColumnElement[int] | None = None,
 ) -> Page[Item]:
-    """As page_by_cursor, for a query that has a total order of its own. A known `total` saves counting."""
-    count = _count(query) if total is None else select(literal(total))
-    rows, total, more = fetch_page(call, count, query.offset(offset), limit)
+    """As page_by_cursor, for a query that has a total order of its own. `total` replaces the count of its rows."""
+    count = _count(query) if total is None else select(total)
+    rows, found, more = fetch_page(call, count, query.offset(offset), limit)
     next_offset = offset + len(rows) if more else None
-    return Page(_items(item, rows), total, next_offset=next_offset)
+    return Page(_items(item, rows), found, next_offset=next_offset)
 
 
 def _count(query: Query) -> Query:

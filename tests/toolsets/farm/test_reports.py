@@ -161,13 +161,23 @@ def fill_zones(database_url, site, count, name, notes=None):
     sql(database_url, f"WITH zones AS ({zones}) INSERT INTO farm_batch (id, zone_id, notes, {kept}) {copies}")
 
 
-def test_without_a_limit_a_page_has_a_hundred_groups(database_url, alice, farm):
-    alice.batch(farm, alice.crop(farm))
+def test_pages_hold_a_hundred_and_ids_break_ties(database_url, alice, farm):
+    alice.batch(farm, alice.crop(farm), zone=alice.zone(farm))
     fill_zones(database_url, farm, 149, "'Rack'")
     first = alice.call(ACROSS, property_ids=[farm], aggregateBy="zone")
     assert (first["total"], first["aggregations"]["total"], first["aggregations"]["next_offset"]) == (150, 150, 100)
-    rest = groups_of(alice, [farm], "zone", groupOffset=100)
-    assert len({group["key"] for group in first["aggregations"]["groups"] + rest["groups"]}) == 150
+    rest = alice.call(ACROSS, property_ids=[farm], aggregateBy="zone", offset=first["next_offset"], groupOffset=100)
+    keys = [group["key"] for page in (first, rest) for group in page["aggregations"]["groups"]]
+    ids = [batch["id"] for page in (first, rest) for batch in page["batches"]]
+    assert (len(keys), len(ids)) == (150, 150)
+    assert (keys, ids) == (sorted(set(keys)), sorted(set(ids), reverse=True))
+
+
+def test_properties_of_one_name_come_in_the_order_of_their_ids(alice):
+    twins = [alice.property("Twin") for _ in range(6)]
+    for site in twins:
+        alice.batch(site, alice.crop(site))
+    assert [group["key"] for group in groups_of(alice, twins, "property")["groups"]] == sorted(twins)
 
 
 def test_full_pages_of_batches_and_groups_end_early_to_share_one_reply(database_url, alice, farm):
@@ -178,5 +188,6 @@ def test_full_pages_of_batches_and_groups_end_early_to_share_one_reply(database_
     assert 1 < result["aggregations"]["next_offset"] == len(result["aggregations"]["groups"]) < 1000
 
 
-def test_continuing_groups_without_saying_of_what_is_refused(alice, farm):
-    assert "aggregateBy" in alice.error(ACROSS, property_ids=[farm], groupOffset=100)["message"]
+@pytest.mark.parametrize("name", ["groupLimit", "groupOffset"])
+def test_paging_groups_without_saying_of_what_is_refused(alice, farm, name):
+    assert "aggregateBy" in alice.error(ACROSS, property_ids=[farm], **{name: 100})["message"]

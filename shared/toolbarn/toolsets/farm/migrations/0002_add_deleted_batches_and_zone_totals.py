@@ -23,3 +23,9 @@ def upgrade() -> None:
         unique=False,
         postgresql_include=["quantity", "harvested_grams"],
     )
+    # Reports look rows up by these columns once for each property or zone. Where one value fills a column, as with one
+    # big site among empty ones, Postgres would expect every lookup to match all rows, and scan the table for each.
+    op.execute("ALTER TABLE farm_batch ALTER property_id SET (n_distinct = -0.01)")
+    op.execute("ALTER TABLE farm_batch ALTER zone_id SET (n_distinct = -0.03)")
+    op.execute("ALTER TABLE farm_zone ALTER property_id SET (n_distinct = -0.3)")
+    op.execute("ALTER TABLE farm_property ALTER parent_id SET (n_distinct = -0.3)")

@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, and_, any_, delete, insert, select, tuple_, union_all
+from sqlalchemy import Column, ColumnElement, and_, any_, delete, insert, literal, select, tuple_, union_all
 
 from toolbarn import Call, Page, page_by_offset
 from toolbarn.toolsets.farm.access import Site, Sites
@@ -67,8 +67,8 @@ def page(call: Call, selection: Selection, limit: int | None, offset: int, total
         # The first row is found in an index, since OFFSET on the query would look up names for each row that it skips.
         first = select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(offset).limit(1).correlate(None)
         query = query.where(tuple_(*POSITION) <= first.scalar_subquery())
-        total = total or call.session.scalar(select(rows.count(BATCHES, matches)))
-    rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=total)
+    count = rows.count(BATCHES, matches) if total is None else literal(total)
+    rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=count)
     return replace(rest, next_offset=rest.next_offset and offset + rest.next_offset)
 
 

@@ -15,14 +15,19 @@ from toolbarn.toolsets.farm.repository.sums import sums_of_each, totals
 from toolbarn.toolsets.farm.views import Metric, PropertyMetrics, Stats
 
 ROOM = (
-    select(func.sum(ZONES.c.capacity).label("trays"), func.array_agg(ZONES.c.id).label("zone_ids"))
-    .where(ZONES.c.property_id == PROPERTIES.c.id, ZONES.c.is_active)
+    select(
+        func.sum(ZONES.c.capacity).filter(ZONES.c.is_active).label("trays"),
+        func.array_agg(ZONES.c.id).filter(~ZONES.c.is_active).label("closed"),
+    )
+    .where(ZONES.c.property_id == PROPERTIES.c.id)
     .lateral()
 )
+# Each batch is compared with each zone in the array, and the inactive ones are far fewer.
+IN_ACTIVE_ZONE = BATCHES.c.zone_id.is_not(None) & (BATCHES.c.zone_id == any_(ROOM.c.closed)).is_not(True)
 MORE_SUMS = (  # Postgres computes only those that a chosen metric uses
     func.count().filter(GROWING).label("growing"),
     func.count().filter(BATCHES.c.status == "cancelled").label("cancelled"),
-    func.sum(BATCHES.c.quantity).filter(GROWING, BATCHES.c.zone_id == any_(ROOM.c.zone_ids)).label("placed_trays"),
+    func.sum(BATCHES.c.quantity).filter(GROWING, IN_ACTIVE_ZONE).label("placed_trays"),
 )
 
 

@@ -61,8 +61,8 @@ def list_production_batches_cross_property(
         found = groups.page(call, selection, by, group_limit, group_offset)
         totals = Aggregations(by=by, groups=found.items, total=found.total, next_offset=found.next_offset)
         matches = found.items[0].matches if found.items else None
-    elif group_offset:
-        raise InvalidArguments({"aggregateBy": "groupOffset continues its groups, so send it again"})
+    elif group_limit or group_offset:
+        raise InvalidArguments({"aggregateBy": "groupLimit and groupOffset page its groups; send it, or neither"})
     page = batches.page(call, selection, limit, offset, matches)
     return CrossPropertyList(batches=page.items, aggregations=totals, total=page.total, next_offset=page.next_offset)
 
