@@ -1,4 +1,4 @@
-"""Times the farm's lists and comparisons over loopback HTTP, and counts their statements at two sizes.
+"""Times the farm's lists and comparisons over loopback HTTP in two shapes, and counts their statements at two sizes.
 
 Exits with an error if a median reaches the limit, or if a count differs between the sizes.
 """

@@ -106,7 +106,7 @@ def _batches(which: ColumnElement[bool]) -> Query:
 
 @cache
 def _with_names() -> Query:
-    """Looked up row by row, since for a join Postgres would hash every property, crop and zone."""
+    """As subqueries, which Postgres runs for a page's rows alone, where it could join every match before sorting."""
 
     def of(column: Column[Any], record_id: ColumnElement[str]) -> ColumnElement[Any]:
         return select(column).where(column.table.c.id == record_id).scalar_subquery()
