@@ -40,6 +40,7 @@ def migrate(database: Database, histories: Iterable[History], seconds: float = T
 
 
 def upgrade(connection: Connection, history: History, target: str = "head") -> list[str]:
+    """`target` is a step's number, such as 0002."""
     if not history.folder.is_dir():
         return []
     config = _config(connection, history)
@@ -49,6 +50,7 @@ def upgrade(connection: Connection, history: History, target: str = "head") -> l
         if current is not None and current not in known:
             _refuse_if_rewritten(history, current, known)
             return []  # The database is ahead of this code, as it is during a rollback.
+        target = {_number(revision): revision for revision in known}.get(target, target)
         command.upgrade(config, target)
     except CommandError as error:
         raise SetupError(f"The migrations in {history.folder} cannot be applied: {error}") from None
