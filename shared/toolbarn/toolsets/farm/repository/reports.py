@@ -1,9 +1,10 @@
 """The metrics of properties, each report in one statement."""
 
 from collections.abc import Sequence
-from typing import get_args
+from functools import cache
+from typing import Any, get_args
 
-from sqlalchemy import any_, func, select, true
+from sqlalchemy import ColumnElement, FromClause, any_, func, select, true
 
 from toolbarn import Call
 from toolbarn.toolsets.farm.access import Site, roles_on
@@ -13,22 +14,6 @@ from toolbarn.toolsets.farm.repository.batches import Selection
 from toolbarn.toolsets.farm.repository.rows import Query
 from toolbarn.toolsets.farm.repository.sums import sums_of_each, totals
 from toolbarn.toolsets.farm.views import Metric, PropertyMetrics, Stats
-
-ROOM = (
-    select(
-        func.sum(ZONES.c.capacity).filter(ZONES.c.is_active).label("trays"),
-        func.array_agg(ZONES.c.id).filter(~ZONES.c.is_active).label("closed"),
-    )
-    .where(ZONES.c.property_id == PROPERTIES.c.id)
-    .lateral()
-)
-# Each batch is compared with each zone in the array, and the inactive ones are far fewer.
-IN_ACTIVE_ZONE = BATCHES.c.zone_id.is_not(None) & (BATCHES.c.zone_id == any_(ROOM.c.closed)).is_not(True)
-MORE_SUMS = (  # Postgres computes only those that a chosen metric uses
-    func.count().filter(GROWING).label("growing"),
-    func.count().filter(BATCHES.c.status == "cancelled").label("cancelled"),
-    func.sum(BATCHES.c.quantity).filter(GROWING, IN_ACTIVE_ZONE).label("placed_trays"),
-)
 
 
 def compare(call: Call, selection: Selection, metrics: Sequence[Metric]) -> list[PropertyMetrics]:
@@ -50,14 +35,34 @@ def stats(call: Call, site: Site) -> Stats | None:
 
 
 def _compared(selection: Selection, names: Sequence[Metric]) -> Query:
-    sums = sums_of_each(selection).add_columns(*MORE_SUMS).lateral()
+    room = _room()
+    sums = sums_of_each(selection).add_columns(*_more_sums()).lateral()
     metrics = totals(sums) | {
         "active_batch_count": sums.c.growing,
         "cancelled_batch_count": sums.c.cancelled,
-        "zone_utilization": rows.rounded(func.coalesce(sums.c.placed_trays, 0) / ROOM.c.trays),
+        "zone_utilization": rows.rounded(func.coalesce(sums.c.placed_trays, 0) / room.c.trays),
     }
     return (
         select(PROPERTIES.c.id, PROPERTIES.c.name, *(metrics[name].label(name) for name in names))
-        .select_from(PROPERTIES.join(ROOM, true()).join(sums, true()))
+        .select_from(PROPERTIES.join(room, true()).join(sums, true()))
         .where(selection.names(PROPERTIES.c.id))
+    )
+
+
+@cache
+def _room() -> FromClause:
+    trays = func.sum(ZONES.c.capacity).filter(ZONES.c.is_active)
+    closed = func.array_agg(ZONES.c.id).filter(~ZONES.c.is_active)
+    return select(trays.label("trays"), closed.label("closed")).where(ZONES.c.property_id == PROPERTIES.c.id).lateral()
+
+
+@cache
+def _more_sums() -> tuple[ColumnElement[Any], ...]:
+    """Postgres computes only those that a chosen metric uses."""
+    # Each batch is compared with each zone in the array, and the inactive ones are far fewer.
+    in_active_zone = BATCHES.c.zone_id.is_not(None) & (BATCHES.c.zone_id == any_(_room().c.closed)).is_not(True)
+    return (
+        func.count().filter(GROWING).label("growing"),
+        func.count().filter(BATCHES.c.status == "cancelled").label("cancelled"),
+        func.sum(BATCHES.c.quantity).filter(GROWING, in_active_zone).label("placed_trays"),
     )
