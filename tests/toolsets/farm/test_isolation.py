@@ -23,7 +23,7 @@ KINDS = {
 KIND_OF = {name: kind for kind, spellings in KINDS.items() for name in spellings}
 # These would only make calls fail early, or share a global crop on purpose.
 LEFT_OUT = {"idempotency_key", "clear", "isGlobal", "timeframe", "metadata", "location", "startDateFrom"}
-LEFT_OUT |= {"offset", "groupOffset"}
+LEFT_OUT |= {"offset", "groupLimit", "groupOffset"}
 
 LINEAGE_AS_DERIVED = """
     WITH RECURSIVE up(id, above, distance) AS (

@@ -1,10 +1,12 @@
 """Crops, zones and batches."""
 
 import json
+from typing import get_args
 
 import pytest
 
 from tests.toolsets.farm.grower import UNKNOWN, Grower, names
+from toolbarn.toolsets.farm.models import Status
 
 GLOBAL = {"name": "Radish", "daysToHarvest": 7, "isGlobal": True}
 
@@ -77,6 +79,15 @@ def test_a_zone_counts_the_trays_of_its_unfinished_batches(alice, farm):
     for quantity, status in [(0.1, "planned"), (0.2, "light"), (5, "harvested"), (7, "cancelled")]:
         alice.batch(farm, crop, quantity, zone=zone, status=status)
     assert alice.call("get_farm_zones", property_id=farm)["zones"][0]["occupiedTrays"] == 0.3
+
+
+def test_exactly_three_statuses_finish_a_batch(alice, farm):
+    batch, finishing = alice.batch(farm, alice.crop(farm), zone=alice.zone(farm)), set()
+    for status in get_args(Status):
+        alice.call("update_production_batch", batchId=batch, status=status)
+        if not alice.call("get_farm_zones", property_id=farm)["zones"][0]["occupiedTrays"]:
+            finishing.add(status)
+    assert finishing == {"harvested", "completed", "cancelled"}
 
 
 def test_a_start_date_keeps_its_day_time_and_offset(alice, farm):
