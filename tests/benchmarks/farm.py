@@ -27,7 +27,7 @@ from toolbarn.tools.catalog import Catalog
 SMALL, LARGE = 20, 1000  # properties, with 100 batches each
 LIMIT_MS = 100
 LIMIT_FOR_RULES = 1.2  # times the sum of the medians without them
-WARM_UPS, ROUNDS = 2, 21
+WARM_UPS, ROUNDS = 2, 20
 READY_FOR_QUERY = b"Z\0\0\0\5"  # ends the reply to each statement
 
 
@@ -118,13 +118,18 @@ def record(url: str, calls: list[Case]) -> list[Recording]:
 
 
 def time_calls(url: str, calls: list[Case], recordings: list[Recording]) -> list[Times]:
-    """The medians of every round. Each round has every case, so that a busy moment does not fall on one."""
+    """The medians of every round. Each round has every case, so that a busy moment does not fall on one.
+
+    The two servers take turns to go first, since the second finds the case's rows in the processor's cache.
+    """
     with serving(url) as ruled, serving(url, "tests.support.farm_unruled") as unruled, connect(url) as direct:
+
+        def timed(case: Case, recording: Recording, number: int) -> Times:
+            took = {server: server(case) for server in ((ruled, unruled) if number % 2 else (unruled, ruled))}
+            return Times(took[ruled], took[unruled], recording.replay(direct._usock))
+
         cases = list(zip(calls, recordings, strict=True))
-        rounds = [
-            [(ruled(case), unruled(case), recording.replay(direct._usock)) for case, recording in cases]
-            for _ in range(WARM_UPS + ROUNDS)
-        ]
+        rounds = [[timed(*case, number) for case in cases] for number in range(WARM_UPS + ROUNDS)]
     return [Times(*map(median, zip(*times, strict=True))) for times in zip(*rounds[WARM_UPS:], strict=True)]
 
 

@@ -5,6 +5,7 @@ from sqlalchemy import Engine, event
 
 from tests.support.database import connect, sql
 from tests.support.large_farm import seed
+from toolbarn.db.rules import USER_SETTING
 from toolbarn.testing import Client
 from toolbarn.tools.catalog import Catalog
 
@@ -28,6 +29,24 @@ def steps(plan):
         yield from steps(inner)
 
 
+def explained(connection, user, statement, values):
+    """Under the row rules, which change Postgres's estimates."""
+    cursor = connection.cursor()
+    cursor.execute("SELECT set_config('role', session_user || '_callers', false)")
+    cursor.execute("SELECT set_config(%s, %s, false)", (USER_SETTING, user))
+    cursor.execute(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {statement}", values)
+    return steps(cursor.fetchone()[0][0]["Plan"])
+
+
+def test_no_batches_are_sorted_to_find_a_late_page(toolbarn_postgres, queries):
+    with toolbarn_postgres.database(*Catalog(["farm"]).migration_folders) as url:
+        ((_, user, tool, arguments),) = (case for case in seed(url, 1000, each=10) if "offset" in case[-1])
+        with Client(["farm"], url) as tools, connect(url) as connection:
+            assert len(tools.as_user(user).call(tool, **arguments)["batches"]) == 100
+            kinds = {step["Node Type"] for step in explained(connection, user, *queries[-1])}
+    assert "Limit" in kinds and "Sort" not in kinds
+
+
 def test_no_table_is_read_once_a_row_when_one_site_holds_everything(toolbarn_postgres, queries):
     with toolbarn_postgres.database(*Catalog(["farm"]).migration_folders) as url:
         calls, reread = seed(url, 1000, each=10, lopsided=True), set()
@@ -36,14 +55,12 @@ def test_no_table_is_read_once_a_row_when_one_site_holds_everything(toolbarn_pos
         compared_by = set()
         with Client(["farm"], url) as tools, connect(url) as connection:
             users = {user: tools.as_user(user, roles=["admin"]) for user in ("owner", "auditor")}
-            cursor = connection.cursor()
             for label, user, tool, arguments in calls:
                 queries.clear()
                 users[user].call(tool, **arguments)
                 assert queries
                 for statement, values in queries:
-                    cursor.execute(f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {statement}", values)
-                    for step in steps(cursor.fetchone()[0][0]["Plan"]):
+                    for step in explained(connection, user, statement, values):
                         if step["Node Type"] == "Seq Scan" and step["Actual Loops"] > 1:
                             reread.add((tool, label, step["Relation Name"]))
                         if tool == "compare_properties" and step.get("Relation Name") == "farm_batch":

@@ -72,7 +72,9 @@ def page(call: Call, selection: Selection, limit: int | None, offset: int, total
     query = _batches(matches).order_by(*LATEST_FIRST)
     if offset:
         # The first row is found in an index, since OFFSET on the query would look up names for each row that it skips.
-        first = select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(offset).limit(1).correlate(None)
+        # Postgres expects the row rule to hide half the rows, and would sort them all if it saw an offset beyond that.
+        unseen = select(literal(offset)).scalar_subquery()
+        first = select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(unseen).limit(1).correlate(None)
         query = query.where(tuple_(*POSITION) <= first.scalar_subquery())
     count = rows.count(BATCHES, matches) if total is None else literal(total)
     rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=count)
