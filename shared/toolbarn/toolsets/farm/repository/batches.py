@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, and_, any_, delete, insert, literal, select, tuple_, union_all
+from sqlalchemy import Column, ColumnElement, and_, any_, case, delete, insert, literal, select, tuple_, union_all
 
 from toolbarn import Call, Page, page_by_offset
 from toolbarn.toolsets.farm.access import CheckedProperty, CheckedPropertyIds
@@ -69,15 +69,14 @@ def lock(call: Call, prop: CheckedProperty, batch_id: str) -> Batch | None:
 def page(call: Call, selection: Selection, limit: int | None, offset: int, total: int | None = None) -> Page[Batch]:
     """A known `total` saves counting."""
     matches = selection.condition
-    query = _batches(matches).order_by(*LATEST_FIRST)
+    count = rows.count(BATCHES, matches)
     if offset:
-        # The first row is found in an index, since OFFSET on the query would look up names for each row that it skips.
-        # Postgres expects the row rule to hide half the rows, and would sort them all if it saw an offset beyond that.
-        unseen = select(literal(offset)).scalar_subquery()
-        first = select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(unseen).limit(1).correlate(None)
-        query = query.where(tuple_(*POSITION) <= first.scalar_subquery())
-    count = rows.count(BATCHES, matches) if total is None else literal(total)
-    rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=count)
+        first = _position_at(offset, matches).cte("first")
+        matches &= tuple_(*POSITION) <= first.select().scalar_subquery()
+        # The skipped rows are not read again to be counted.
+        count = case((first.select().exists(), offset + rows.count(BATCHES, matches)), else_=count)
+    query = _batches(matches).order_by(*LATEST_FIRST)
+    rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=count if total is None else literal(total))
     return replace(rest, next_offset=rest.next_offset and offset + rest.next_offset)
 
 
@@ -100,6 +99,13 @@ def remove(call: Call, prop: CheckedProperty, batch_id: str) -> bool:
 
 def day_of(iso_date: str) -> date:
     return date.fromisoformat(iso_date.partition("T")[0])
+
+
+def _position_at(offset: int, matches: ColumnElement[bool]) -> Query:
+    """Found in an index, since OFFSET on a page's query would look up names for each row that it skips."""
+    # Postgres expects the row rule to hide half the rows, and would sort them all if it saw an offset beyond that.
+    unseen = select(literal(offset)).scalar_subquery()
+    return select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(unseen).limit(1)
 
 
 def _with_day(values: Values) -> Values:
