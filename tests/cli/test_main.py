@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -50,7 +51,9 @@ def test_wrong_usage_is_one_line_and_exits_with_2(words, said):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help(name):
-    assert COMMANDS[name] in output_of(name, "-h")
+    description = output_of(name, "-h").partition("\nOptions:")[0]
+    assert COMMANDS[name] in description
+    assert not re.search(r"\S {4}", description)  # a docstring's indentation, wrapped into its lines
 
 
 def test_without_a_command_the_help_is_shown():

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from copy import copy
 from importlib import import_module
+from inspect import cleandoc
 
 import click
 
@@ -51,7 +52,7 @@ class LazyGroup(click.Group):
             import_module("toolbarn.local.environment").load_environment()
         command: click.Command = copy(import_module(f"{__name__}.{name}").command)
         gc.freeze()  # the libraries stay to the end
-        command.help = f"{COMMANDS[str(name)]}\n\n{command.help or ''}"
+        command.help = f"{COMMANDS[str(name)]}\n\n{cleandoc(command.help or '')}"
         command.no_args_is_help = False  # a group without its action is an error, and an error is one line
         return name, command, rest
 
