@@ -65,8 +65,10 @@ def read_whole_secret(name: str) -> str:
 def reading_meanwhile(arns: Sequence[str]) -> Iterator[None]:
     """Fills the cache from a thread, which ends with the block. A failure is left for the next read to report."""
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(lambda: list(map(read_secret, arns)))
+        reading = thread.submit(lambda: list(map(read_secret, arns)))
         yield
+    if reading.exception():
+        forget_secrets()  # the application's module may yet set the variables that a client is made from
 
 
 def forget_secrets() -> None:

@@ -90,7 +90,18 @@ def test_the_secrets_are_read_while_the_libraries_load_and_a_failure_is_still_na
     assert [start(libraries_only), store.reads] == ["", 2]
     store.delete("jwt")
     assert "The secret jwt cannot be read" in start(START)
-    assert store.reads == 3  # the other one came from the cache
+
+
+def test_the_applications_module_may_still_set_aws_variables(store, tmp_path):
+    correction = f"import os; os.environ['AWS_ENDPOINT_URL'] = {os.environ['AWS_ENDPOINT_URL']!r}"
+    (tmp_path / "late.py").write_text(f"{correction}\nfrom toolbarn import Toolbarn\napp = Toolbarn(['todo'])\n")
+    environment = os.environ | {
+        "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+        "TOOLBARN_APP": "late:app",
+        "PYTHONPATH": str(tmp_path),
+    }
+    done = subprocess.run([sys.executable, "-c", START], cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert (done.stderr, store.reads) == ("", 2)
 
 
 def test_a_snapshot_holds_no_secret_and_no_seed(store, monkeypatch):
