@@ -11,7 +11,7 @@ from tests.support.adhoc import attempt
 from tests.support.careless import Saved
 from tests.support.database import sql
 from tests.support.function import call_event, result_of, start_instance
-from toolbarn.calls.idempotency import SWEEP
+from toolbarn.db.sweep import SWEEP
 
 EXPIRE = "UPDATE toolbarn_idempotency SET expires_at = now() - interval '1 second'"
 

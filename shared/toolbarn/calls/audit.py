@@ -9,22 +9,17 @@ from sqlalchemy import func, select
 from toolbarn.calls.results import Result
 from toolbarn.db.driver import Statement
 from toolbarn.db.pool import Database
+from toolbarn.db.sweep import sweeping
 from toolbarn.db.tables import AUDIT
 from toolbarn.tools.call import Call
 from toolbarn.tools.tool import Tool
 
 STARTED = "started"  # an outside write, until its call reports back
-SWEEP = 20  # old rows removed for each one written, so the table shrinks without a scheduler
 READING_SECONDS = 120
 
 # If a COMMIT went unanswered, the failure's row waits here for that transaction, and gives way if it took effect.
 RECORD = f"""\
-WITH swept AS (
-    DELETE FROM toolbarn_audit WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM toolbarn_audit WHERE time < now() - make_interval(days => $8)
-        ORDER BY time LIMIT {SWEEP} FOR UPDATE SKIP LOCKED
-    ))
-)
+{sweeping("toolbarn_audit", "time < now() - make_interval(days => $8) ORDER BY time")}
 INSERT INTO toolbarn_audit AS kept (id, time, tool, caller, user_id, token_id, request_id, outcome)
 VALUES ($1, clock_timestamp(), $2, $3, $4, $5, $6, $7)
 ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome WHERE kept.outcome = '{STARTED}'"""

@@ -17,12 +17,11 @@ from pydantic_core import to_jsonable_python
 
 from toolbarn.arguments.argument import Argument
 from toolbarn.db.driver import Statement
+from toolbarn.db.sweep import sweeping
 from toolbarn.db.transaction import Transaction
 from toolbarn.errors import Conflict, UpstreamError
 from toolbarn.tools.call import Call
 from toolbarn.tools.tool import Tool
-
-SWEEP = 20  # expired keys removed for each key stored, so the table shrinks without a scheduler
 
 CLAIM = """\
 INSERT INTO toolbarn_idempotency AS kept (user_id, key, fingerprint, digest, expires_at)
@@ -34,11 +33,7 @@ READ = """\
 SELECT fingerprint, digest, result FROM toolbarn_idempotency WHERE user_id = $1 AND key = $2 AND expires_at >= now()"""
 # SKIP LOCKED: tidying never waits for another call.
 STORE = f"""\
-WITH swept AS (
-    DELETE FROM toolbarn_idempotency WHERE (user_id, key) IN (
-        SELECT user_id, key FROM toolbarn_idempotency WHERE expires_at < now() LIMIT {SWEEP} FOR UPDATE SKIP LOCKED
-    )
-)
+{sweeping("toolbarn_idempotency", "expires_at < now()")}
 UPDATE toolbarn_idempotency SET result = $3 WHERE user_id = $1 AND key = $2"""
 RELEASE = "DELETE FROM toolbarn_idempotency WHERE user_id = $1 AND key = $2"
 

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolbarn.db.driver import DriverConnection, Statement
+from toolbarn.db.sweep import sweeping
 from toolbarn.errors import RateLimited
 from toolbarn.tools.rate_limit import RateLimit
 from toolbarn.tools.tool import Tool
-
-SWEEP = 20  # other users' ended periods that a call removes, so the table shrinks without a scheduler
 
 # Waiting for the disk would hold the row's lock. A crash of the database then forgets a moment's calls.
 # $4 and $5 are the overall limit: a call which that refuses does not use up the tool's own.
@@ -26,12 +25,7 @@ ON CONFLICT (user_id, name) DO UPDATE SET
 RETURNING name, calls, greatest(ceil(extract(epoch FROM ends_at - clock_timestamp())), 1)::integer"""
 # Only with the last count, and Postgres runs it after that: a call that holds others' rows must wait for none.
 COUNT_AND_SWEEP = f"""\
-WITH swept AS (
-    DELETE FROM toolbarn_counter WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM toolbarn_counter WHERE ends_at < now() AND user_id <> $1::varchar
-        LIMIT {SWEEP} FOR UPDATE SKIP LOCKED
-    ))
-)
+{sweeping("toolbarn_counter", "ends_at < now() AND user_id <> $1::varchar")}
 {COUNT}"""
 REFUND = "UPDATE toolbarn_counter SET calls = calls - 1 WHERE user_id = $1 AND name = $2 AND calls > 0"
 

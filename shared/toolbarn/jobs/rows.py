@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolbarn.db.driver import Statement
+from toolbarn.db.sweep import sweeping
 from toolbarn.tools.caller import Caller
 from toolbarn.tools.jobs import Job
 
 KEPT_DAYS = 7
-SWEEP = 20  # expired jobs removed for each one stored, so the table shrinks without a scheduler
 WAKE_AGAIN_SECONDS = 30  # for how long a message that was sent is trusted to arrive
 
 KEPT = f"created_at > now() - interval '{KEPT_DAYS} days'"
@@ -66,11 +66,7 @@ def report_of(row: Sequence[Any]) -> Job:
 def insert(job_id: str, tool: str, user_id: str, request: JobRequest, cap: int) -> list[Statement]:
     """The last row of the reply has the status of the job with this id, which is null if the user is at the cap."""
     store = f"""\
-WITH swept AS (
-    DELETE FROM toolbarn_job WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM toolbarn_job WHERE NOT {KEPT} LIMIT {SWEEP} FOR UPDATE SKIP LOCKED
-    ))
-)
+{sweeping("toolbarn_job", f"NOT {KEPT}")}
 INSERT INTO toolbarn_job
     (id, tool, owner, user_id, request, status, attempts, writes_outside, due_at, woken_at, created_at, updated_at)
 SELECT $1, $2, $3, $4::text, $5, 'queued', 0, false, now(), now(), now(), now()
