@@ -22,6 +22,7 @@ ANNOTATION_TYPES = {
     "idempotentHint": bool,
     "openWorldHint": bool,
 }
+SPELLINGS = {canonical_name(name): name for name in ANNOTATION_TYPES}
 
 
 class ToolOptions(TypedDict, total=False):
@@ -95,9 +96,9 @@ def _job_seconds(name: str, given: object) -> float:
 
 def _read_annotations(tool: str, given: Mapping[str, Any] | BaseModel | None) -> dict[str, Any]:
     """In MCP's spelling, from a dict or the SDK's ToolAnnotations."""
-    spellings, annotations = {canonical_name(name): name for name in ANNOTATION_TYPES}, {}
+    annotations = {}
     for spelling, value in dict(given or {}).items():
-        name = spellings.get(canonical_name(spelling))
+        name = SPELLINGS.get(canonical_name(spelling))
         if name is None or not isinstance(value, ANNOTATION_TYPES[name] | None):
             raise SetupError(
                 f"Tool {tool} has a bad annotation, {spelling}. MCP has {', '.join(ANNOTATION_TYPES)}: True or False."

@@ -16,6 +16,7 @@ from tests.benchmarks.speed.servers import (
     FASTMCP,
     FLOOR,
     LOGGED_IN,
+    NEW_PROJECT,
     TOOLBARN,
     Running,
     Sample,
@@ -32,7 +33,7 @@ RESTORED, FIRST_LIST, HELP = "toolbarn, restored copy", "toolbarn, to tools/list
 
 def cold(lab: Lab) -> None:
     more = {FIRST_LIST: partial(first, lab, TOOLBARN, lab.plain(), Running.list_tools), HELP: _help}
-    samples = _compare(lab, "secrets in the environment", lab.plain(), (*EVERY, CROWDED), more)
+    samples = _compare(lab, "secrets in the environment", lab.plain(), (*EVERY, CROWDED, NEW_PROJECT), more)
     ours = middle(samples[TOOLBARN], "lifetime_cpu")
     target(f"with {CROWDED.variant} against without", middle(samples[CROWDED], "lifetime_cpu") / ours, 1.03)
     target("against FastMCP", ours / middle(samples[FASTMCP], "lifetime_cpu"), 0.7)
