@@ -2,6 +2,7 @@ import itertools
 import textwrap
 
 import pytest
+from sqlmodel import SQLModel
 
 from toolbarn.errors import SetupError
 from toolbarn.tools.catalog import Catalog
@@ -20,6 +21,14 @@ class Unfinished(BaseModel): part: "Missing"
 class Patch(BaseModel): note: Clearable[str] = None
 """
 numbers = itertools.count()
+
+
+@pytest.fixture(autouse=True)
+def tables_removed():
+    """Another test's tool set `own` would take them for its own."""
+    yield
+    for name in [name for name in SQLModel.metadata.tables if name.startswith("own_")]:
+        SQLModel.metadata.remove(SQLModel.metadata.tables[name])
 
 
 @pytest.mark.parametrize(
