@@ -38,13 +38,15 @@ def explained(connection, user, statement, values):
     return steps(cursor.fetchone()[0][0]["Plan"])
 
 
-def test_no_batches_are_sorted_to_find_a_late_page(toolbarn_postgres, queries):
+def test_a_late_page_is_found_in_the_index_and_a_filtered_one_by_sorting_its_few_matches(toolbarn_postgres, queries):
     with toolbarn_postgres.database(*Catalog(["farm"]).migration_folders) as url:
-        ((_, user, tool, arguments),) = (case for case in seed(url, 1000, each=10) if "offset" in case[-1])
+        ((_, user, tool, last_page),) = (case for case in seed(url, 1000, each=10) if "offset" in case[-1])
+        sorts = []
         with Client(["farm"], url) as tools, connect(url) as connection:
-            assert len(tools.as_user(user).call(tool, **arguments)["batches"]) == 100
-            kinds = {step["Node Type"] for step in explained(connection, user, *queries[-1])}
-    assert "Limit" in kinds and "Sort" not in kinds
+            for arguments in (last_page, last_page | {"status": "light", "offset": 900}):
+                assert len(tools.as_user(user).call(tool, **arguments)["batches"]) == 100
+                sorts.append("Sort" in {step["Node Type"] for step in explained(connection, user, *queries[-1])})
+    assert sorts == [False, True]
 
 
 def test_no_table_is_read_once_a_row_when_one_site_holds_everything(toolbarn_postgres, queries):

@@ -68,14 +68,14 @@ def lock(call: Call, prop: CheckedProperty, batch_id: str) -> Batch | None:
 
 def page(call: Call, selection: Selection, limit: int | None, offset: int, total: int | None = None) -> Page[Batch]:
     """A known `total` saves counting."""
-    matches = selection.condition
+    shown = matches = selection.condition
     count = rows.count(BATCHES, matches)
     if offset:
-        first = _position_at(offset, matches).cte("first")
-        matches &= tuple_(*POSITION) <= first.select().scalar_subquery()
+        first = _position_at(offset, selection).cte("first")
+        shown = matches & (tuple_(*POSITION) <= first.select().scalar_subquery())
         # The skipped rows are not read again to be counted.
-        count = case((first.select().exists(), offset + rows.count(BATCHES, matches)), else_=count)
-    query = _batches(matches).order_by(*LATEST_FIRST)
+        count = case((first.select().exists(), offset + rows.count(BATCHES, shown)), else_=count)
+    query = _batches(shown).order_by(*LATEST_FIRST)
     rest = page_by_offset(call, query, Batch, limit=limit, offset=0, total=count if total is None else literal(total))
     return replace(rest, next_offset=rest.next_offset and offset + rest.next_offset)
 
@@ -101,11 +101,12 @@ def day_of(iso_date: str) -> date:
     return date.fromisoformat(iso_date.partition("T")[0])
 
 
-def _position_at(offset: int, matches: ColumnElement[bool]) -> Query:
-    """Found in an index, since OFFSET on a page's query would look up names for each row that it skips."""
-    # Postgres expects the row rule to hide half the rows, and would sort them all if it saw an offset beyond that.
-    unseen = select(literal(offset)).scalar_subquery()
-    return select(*POSITION).where(matches).order_by(*LATEST_FIRST).offset(unseen).limit(1)
+def _position_at(offset: int, selection: Selection) -> Query:
+    """Found apart, since OFFSET on a page's query would look up names for each row that it skips."""
+    # Postgres expects the row rule to hide half the rows, and sorts them all if it sees an offset beyond that. An
+    # offset in a subquery makes it walk the index, which is quicker unless a filter sends it to the table for each row.
+    skipped = offset if selection.filters else select(literal(offset)).scalar_subquery()
+    return select(*POSITION).where(selection.condition).order_by(*LATEST_FIRST).offset(skipped).limit(1)
 
 
 def _with_day(values: Values) -> Values:
