@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from http.client import HTTPConnection
 from statistics import median
 from typing import NamedTuple
@@ -27,7 +28,7 @@ from toolbarn.tools.catalog import Catalog
 SMALL, LARGE = 20, 1000  # properties, with 100 batches each
 LIMIT_MS = 100
 LIMIT_FOR_RULES = 1.2  # times the sum of the medians without them
-WARM_UPS, ROUNDS = 2, 20
+WARM_UPS, ROUNDS = 2, 21
 READY_FOR_QUERY = b"Z\0\0\0\5"  # ends the reply to each statement
 
 
@@ -120,13 +121,14 @@ def record(url: str, calls: list[Case]) -> list[Recording]:
 def time_calls(url: str, calls: list[Case], recordings: list[Recording]) -> list[Times]:
     """The medians of every round. Each round has every case, so that a busy moment does not fall on one.
 
-    The two servers take turns to go first, since the second finds the case's rows in the processor's cache.
+    The three ways take turns to go first, since the others find the case's rows in the processor's cache.
     """
     with serving(url) as ruled, serving(url, "tests.support.farm_unruled") as unruled, connect(url) as direct:
 
         def timed(case: Case, recording: Recording, number: int) -> Times:
-            took = {server: server(case) for server in ((ruled, unruled) if number % 2 else (unruled, ruled))}
-            return Times(took[ruled], took[unruled], recording.replay(direct._usock))
+            ways = [partial(ruled, case), partial(unruled, case), partial(recording.replay, direct._usock)]
+            took = {way: way() for way in ways[number % 3 :] + ways[: number % 3]}
+            return Times(*(took[way] for way in ways))
 
         cases = list(zip(calls, recordings, strict=True))
         rounds = [[timed(*case, number) for case in cases] for number in range(WARM_UPS + ROUNDS)]
