@@ -29,6 +29,7 @@ from toolbarn.server import logs
 from toolbarn.settings import Settings
 
 URL = "postgresql://app:hunter2@127.0.0.1:9/app"
+METRICS = {"POWERTOOLS_METRICS_NAMESPACE": "toolbarn", "POWERTOOLS_SERVICE_NAME": "prod"}
 
 
 @pytest.fixture
@@ -92,16 +93,25 @@ def test_the_secrets_are_read_while_the_libraries_load_and_a_failure_is_still_na
     assert "The secret jwt cannot be read" in start(START)
 
 
-def test_the_applications_module_may_still_set_aws_variables(store, tmp_path):
-    correction = f"import os; os.environ['AWS_ENDPOINT_URL'] = {os.environ['AWS_ENDPOINT_URL']!r}"
-    (tmp_path / "late.py").write_text(f"{correction}\nfrom toolbarn import Toolbarn\napp = Toolbarn(['todo'])\n")
-    environment = os.environ | {
-        "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
-        "TOOLBARN_APP": "late:app",
-        "PYTHONPATH": str(tmp_path),
-    }
-    done = subprocess.run([sys.executable, "-c", START], cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert (done.stderr, store.reads) == ("", 2)
+@pytest.mark.parametrize("first_read", ["fails", "succeeds"])
+def test_secrets_are_read_with_the_aws_variables_that_the_applications_module_sets(store, tmp_path, first_read):
+    endpoint = os.environ["AWS_ENDPOINT_URL"]
+    (tmp_path / "late.py").write_text(
+        f"import os, toolbarn\nos.environ['AWS_ENDPOINT_URL'] = '{endpoint}/'\napp = toolbarn.Toolbarn(['todo'])\n"
+    )
+    early = "http://127.0.0.1:9" if first_read == "fails" else endpoint
+    environment = os.environ | {"AWS_ENDPOINT_URL": early, "TOOLBARN_APP": "late:app", "PYTHONPATH": str(tmp_path)}
+    script = START + "from toolbarn.secrets import _provider\nprint(_provider().client.meta.endpoint_url)"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=environment, text=True)
+        == f"{endpoint}/\n"
+    )
+
+
+def test_a_start_reads_each_secret_once(store):
+    script = START + "from toolbarn.settings import Settings\nSettings.from_environment().read_jwt_secret()"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=os.environ | METRICS, check=True)
+    assert store.reads == 2
 
 
 def test_a_snapshot_holds_no_secret_and_no_seed(store, monkeypatch):
@@ -151,11 +161,10 @@ def data_points(log):
 
 
 def test_calls_are_measured_by_tool_and_errors_by_name(toolbarn_postgres, tmp_path):
-    settings = {"POWERTOOLS_METRICS_NAMESPACE": "toolbarn", "POWERTOOLS_SERVICE_NAME": "prod"}
     with (
         toolbarn_postgres.database() as url,  # without tables, so that a call can fault
         (tmp_path / "log").open("w") as log,
-        start_instance(url, log, **settings) as instance,
+        start_instance(url, log, **METRICS) as instance,
     ):
         for tool in ("add_task", "list_tasks"):
             assert not result_of(instance.invoke(call_event(tool)))["success"]

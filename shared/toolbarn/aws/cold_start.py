@@ -4,6 +4,7 @@ This is the only module that touches pydantic's internals; tests/aws/test_cold_s
 """
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -22,7 +23,10 @@ def quick_start() -> Iterator[None]:
         with _reading_secrets(), _without_uvicorn(), _building_on_first_use():
             for library in LIBRARIES:
                 import_module(library)
+        variables = dict(os.environ)
         yield
+        if os.environ != variables and (secrets := sys.modules.get("toolbarn.secrets")):
+            secrets.forget_secrets()  # their client was made before the application set its variables
     finally:
         gc.freeze()
         gc.set_threshold(NEW_OBJECTS)
