@@ -31,7 +31,6 @@ SET fingerprint = excluded.fingerprint, digest = excluded.digest, result = NULL,
 WHERE kept.expires_at < now()"""
 READ = """\
 SELECT fingerprint, digest, result FROM toolbarn_idempotency WHERE user_id = $1 AND key = $2 AND expires_at >= now()"""
-# SKIP LOCKED: tidying never waits for another call.
 STORE = f"""\
 {sweeping("toolbarn_idempotency", "expires_at < now()")}
 UPDATE toolbarn_idempotency SET result = $3 WHERE user_id = $1 AND key = $2"""

@@ -3,11 +3,14 @@
 SWEEP = 20  # rows for each statement
 
 
-def sweeping(table: str, expired: str) -> str:
-    """Stands before a statement. `expired` follows WHERE. It waits for no row, and runs after that statement."""
+def sweeping(table: str, selection: str) -> str:
+    """A WITH clause that deletes some expired rows, and skips any that another call holds.
+
+    `selection` is their condition, with any ORDER BY.
+    """
     return f"""\
 WITH swept AS (
     DELETE FROM {table} WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM {table} WHERE {expired} LIMIT {SWEEP} FOR UPDATE SKIP LOCKED
+        SELECT ctid FROM {table} WHERE {selection} LIMIT {SWEEP} FOR UPDATE SKIP LOCKED
     ))
 )"""
