@@ -192,7 +192,8 @@ def _page(toolset: Toolset) -> Iterator[str]:
     yield f"# The `{toolset.name}` tools"
     yield (
         f"{GENERATED} Every result also has `success`, and any tool can fail with the "
-        "[common errors](../reference/errors.md). In the examples, `<…>` stands for a value from an earlier result."
+        "[common errors](../reference/errors.md). A result leaves out an optional field that has no value, such as "
+        "`next_offset` on the last page. In the examples, `<…>` stands for a value from an earlier result."
     )
     objects: dict[str, Any] = {}
     for tool in toolset.tools:

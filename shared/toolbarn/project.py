@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from toolbarn.errors import SetupError
 
+OPTIONS = ("app", "pins", "variables")  # under [tool.toolbarn]
+
 
 def project_file() -> Path | None:
     """The nearest pyproject.toml."""
@@ -68,6 +70,10 @@ class Project:
             if not (name.isascii() and name.isidentifier() and name[0].isalpha()):
                 raise self.mistake(f"a variable cannot be named {name!r}. Use letters, digits and _, as in CRM_URL.")
         return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in declared.items()}
+
+    @property
+    def unknown_options(self) -> list[str]:
+        return [name for name in self._options if name not in OPTIONS]
 
     def mistake(self, problem: str) -> SetupError:
         return SetupError(f"In {self.root / 'pyproject.toml'}, {problem}")

@@ -21,6 +21,7 @@ from toolbarn.cli import COMMANDS
         ("token create --user a --ttl soon", {}, "such as 30d"),
         ("token create --user a --scope todo", {}, "'todo' is not a scope"),
         ("tools", {"TOOLBARN_TOOLSETS": "nope"}, "There is no tool set nope"),
+        ("migrate --new tood x", {}, "The application has todo, farm"),
         ("migrate", {"DATABASE_URL": "postgresql://u:hunter2@h:x/d"}, "DATABASE_URL cannot be read"),
     ],
 )
@@ -54,6 +55,19 @@ def test_each_command_has_help(name):
     description = output_of(name, "-h").partition("\nOptions:")[0]
     assert COMMANDS[name] in description
     assert not re.search(r"\S {4}", description)  # a docstring's indentation, wrapped into its lines
+
+
+def test_revoke_has_the_short_help_option_although_ids_may_begin_with_a_hyphen():
+    assert output_of("token", "revoke", "-h") == output_of("token", "revoke", "--help")
+
+
+def test_a_misspelt_setting_or_scope_gets_a_warning():
+    done = toolbarn("token", "create", "--user", "a", "--scope", "tood:read", TOOLBARN_RATELIMIT="3/hour")
+    assert (done.returncode, done.stdout.count("\n")) == (0, 1)
+    assert done.stderr.splitlines() == [
+        "Warning: TOOLBARN_RATELIMIT is not a setting. Did you mean TOOLBARN_RATE_LIMIT?",
+        "Warning: no tool set has the scope tood:read. There are todo:read, todo:write, farm:read, farm:write.",
+    ]
 
 
 def test_without_a_command_the_help_is_shown():

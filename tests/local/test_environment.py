@@ -1,10 +1,12 @@
 import os
+import re
 
 import pytest
 
+from tests.support.function import ROOT
 from toolbarn import testing
 from toolbarn.errors import SetupError
-from toolbarn.local.environment import load_environment
+from toolbarn.local.environment import load_environment, misspellings
 
 
 @pytest.fixture
@@ -28,6 +30,16 @@ def test_pytest_gets_the_variables_but_no_rate_limit_and_no_env_file(project):
     (project / "pyproject.toml").write_text('[tool.toolbarn.variables]\nCRM_URL = "x"\nTOOLBARN_RATE_LIMIT = "1/hour"')
     testing.pytest_configure()
     assert {"CRM_KEY", "CRM_URL", "TOOLBARN_RATE_LIMIT"} & os.environ.keys() == {"CRM_URL"}
+
+
+def test_a_misspelt_setting_is_named_and_no_real_one_is(project):
+    reference = (ROOT / "docs/reference/settings.md").read_text() + (ROOT / "docs/workspace.md").read_text()
+    os.environ.update(dict.fromkeys([*re.findall(r"TOOLBARN_\w+", reference), "TOOLBARN_AUDIT_DAY"], "1"))
+    (project / "pyproject.toml").write_text('[tool.toolbarn]\napp = "a:b"\npins = "c"\nvariables = {}\nvariable = {}')
+    assert list(misspellings()) == [
+        "[tool.toolbarn] has no `variable`, so it is ignored. It takes app, pins, variables.",
+        "TOOLBARN_AUDIT_DAY is not a setting. Did you mean TOOLBARN_AUDIT_DAYS?",
+    ]
 
 
 def test_a_value_is_taken_as_written(project):

@@ -115,7 +115,7 @@ def _explain_reply(error: Exception) -> ToolError | None:
     if state in (NO_SUCH_TABLE, NO_SUCH_COLUMN) and _is_declared(error):
         return DatabaseError(
             "The database's schema is behind this server. The operator must run `toolbarn migrate`, "
-            "and the migrations of any table that is listed in `existing`."
+            "and the migrations of any table that is listed in `existing`. A changed model first needs `migrate --new`."
         )
     if _breaks_a_rule(error):
         return NotAuthorized(

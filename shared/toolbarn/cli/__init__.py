@@ -49,7 +49,11 @@ class LazyGroup(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, click.Command, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
         if name != "new":  # which must not take after a project that it is run in
-            import_module("toolbarn.local.environment").load_environment()
+            from toolbarn.local.environment import load_environment, misspellings
+
+            load_environment()
+            for warning in misspellings():
+                print(f"Warning: {warning}", file=sys.stderr)
         command: click.Command = copy(import_module(f"{__name__}.{name}").command)
         gc.freeze()  # the libraries stay to the end
         command.help = f"{COMMANDS[str(name)]}\n\n{cleandoc(command.help or '')}"

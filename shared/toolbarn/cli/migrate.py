@@ -53,7 +53,10 @@ def _find(name: str) -> MigrationFolder:
     if toolset is None:
         if name.isidentifier() and (named := app_reference()[0]) and _is_beside(named, name):
             raise SetupError(f"{name} is not in the application. Add it to the list in {named}, and run this again.")
-        toolset, *others = Catalog([f"{name}.py" if Path(f"{name}.py").is_file() else name]).toolsets.values()
+        try:
+            toolset, *others = Catalog([f"{name}.py" if Path(f"{name}.py").is_file() else name]).toolsets.values()
+        except SetupError as error:
+            raise SetupError(f"{error} (The application has {', '.join(enabled)}.)") from None
         if others:
             raise SetupError(f"{name} holds several tool sets. Put it in TOOLBARN_TOOLSETS, and name one of them.")
     check(Catalog([toolset]), migrations=False)

@@ -25,7 +25,7 @@ def command() -> None:
     pass
 
 
-@command.command("set", context_settings={"ignore_unknown_options": True})
+@command.command("set", short_help="Store a secret.", context_settings={"ignore_unknown_options": True})
 @click.argument("name")
 @click.argument("misplaced", nargs=-1, metavar="")  # click's own refusal would print it
 @click.option("--stage", "stage_name", required=True, metavar="STAGE", help="A stage of samconfig.toml.")

@@ -16,6 +16,7 @@ from toolbarn.cli.stack import database_of
 from toolbarn.cli.wiring import checked_app, signing_settings
 from toolbarn.errors import SetupError
 from toolbarn.settings import Settings
+from toolbarn.tools.caller import ACT_AS
 from toolbarn.tools.catalog import Catalog
 
 
@@ -34,7 +35,8 @@ def create(user: str, roles: Sequence[str], scopes: Sequence[str], ttl: timedelt
     With --stack, the AWS profile and region are those that samconfig.toml gives that stack, else your shell's.
     """
     if stack is None:
-        caller = caller_from(user, roles, scopes, checked_app(migrations=False).catalog)
+        catalog = checked_app(migrations=False).catalog
+        caller, offered = caller_from(user, roles, scopes, catalog), catalog.scopes
         settings = signing_settings()
         secret, audience = settings.read_jwt_secret(), settings.resource
     else:
@@ -43,12 +45,15 @@ def create(user: str, roles: Sequence[str], scopes: Sequence[str], ttl: timedelt
         deployed = find_stack(stack)
         secret_arn, audience, enabled = deployed.values("JwtSecretArn", "McpUrl", "Scopes")
         secret, caller = deployed.read_secret(secret_arn), caller_from(user, roles, scopes or [enabled], Catalog([]))
+        offered = enabled.replace(",", " ").split()
+    for scope in sorted(caller.scopes - {*offered, ACT_AS}):
+        print(f"Warning: no tool set has the scope {scope}. There are {', '.join(offered)}.", file=sys.stderr)
     life = ttl or tokens.DEFAULT_LIFE
     print(tokens.mint(secret, audience, caller.user_id, sorted(caller.scopes), sorted(caller.roles), life))
 
 
 @command.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})  # ids hold -
-@click.argument("token", metavar="TOKEN_OR_ID", required=False)
+@click.argument("token", metavar="[TOKEN_OR_ID]", required=False)
 @click.option("--user", type=identifier, metavar="ID", help="All that this user has so far, logins included.")
 @stack_option
 def revoke(token: str | None, user: str | None, stack: str | None) -> None:
@@ -61,6 +66,8 @@ def revoke(token: str | None, user: str | None, stack: str | None) -> None:
     An instance reads the list when a request other than a ping or a notification finds it 50 s old. While the database
     is down, the last list stays in use, and a call checks again before it reaches any row.
     """
+    if token == "-h":
+        return print(click.get_current_context().get_help())
     if token and token.startswith("--") and len(token) != tokens.ID_LENGTH:
         raise click.NoSuchOption(token)
     if bool(token) == bool(user):
@@ -71,9 +78,11 @@ def revoke(token: str | None, user: str | None, stack: str | None) -> None:
     if user:
         time.sleep(1 - time.time() % 1)  # a token's age is in whole seconds, and the next one made must be younger
     place = stack or ("DATABASE_URL's database" if Settings.from_environment().has_database else "the local database")
-    print(f"Revoked {kind} {names[0]} in {place}. Its servers refuse it within 60 s.", file=sys.stderr)
+    revoked = f"every token so far of user {user}" if user else f"token {names[0]}"
+    print(f"Revoked {revoked} in {place}. Its servers obey within 60 s.", file=sys.stderr)
     if user and not user.startswith(LOGIN_PREFIX):
         print(f"That ends only service tokens. A login's user is {LOGIN_PREFIX}SUB, as in the log.", file=sys.stderr)
+    return None
 
 
 def _ids_of(given: str) -> list[str]:

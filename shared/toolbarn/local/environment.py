@@ -1,14 +1,18 @@
 """What a command adds to its environment: the project's .env, then its declared variables."""
 
 import os
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 
 from dotenv import load_dotenv
 
 from toolbarn.errors import SetupError
-from toolbarn.project import Project
+from toolbarn.project import OPTIONS, Project
+from toolbarn.settings import Settings
 
 SHELL_ENVIRONMENT = dict(os.environ)  # as it is before anything is added
 WITHOUT_ENV_FILE = {"PYTHON_DOTENV_DISABLED": "1"}
+PREFIX = "TOOLBARN_"
 
 
 def load_environment() -> None:
@@ -21,3 +25,17 @@ def load_environment() -> None:
         raise SetupError(f"{file} is not UTF-8 text. Save it as that.") from None
     for name, value in project.variables.items():
         os.environ.setdefault(name, value)
+
+
+def misspellings() -> Iterator[str]:
+    """Settings that nothing reads. A limit or an audit trail would be off without a word."""
+    for option in Project.current().unknown_options:
+        yield f"[tool.toolbarn] has no `{option}`, so it is ignored. It takes {', '.join(OPTIONS)}."
+    known = _after_prefix(str(field.alias) for field in Settings.model_fields.values())
+    for name in _after_prefix(os.environ):
+        if name not in known and (near := get_close_matches(name, known, n=1, cutoff=0.8)):
+            yield f"{PREFIX}{name} is not a setting. Did you mean {PREFIX}{near[0]}?"
+
+
+def _after_prefix(names: Iterable[str]) -> list[str]:
+    return [name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX)]
