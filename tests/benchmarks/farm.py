@@ -9,13 +9,13 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from http.client import HTTPConnection
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 from tests.support.database import Relay, connect, sql
@@ -27,7 +27,7 @@ from toolbarn.tools.catalog import Catalog
 
 SMALL, LARGE = 20, 1000  # properties, with 100 batches each
 LIMIT_MS = 100
-LIMIT_FOR_RULES = 1.2  # times the sum of the medians without them
+LIMIT_FOR_RULES = 1.2  # times what all cases take without them
 WARM_UPS, ROUNDS = 2, 21
 READY_FOR_QUERY = b"Z\0\0\0\5"  # ends the reply to each statement
 
@@ -102,8 +102,20 @@ class Times(NamedTuple):
     without_rules: float
     sql_alone: float
 
+
+class Figures(NamedTuple):
+    ms: float
+    against_sql: float
+    against_no_rules: float
+
+    @classmethod
+    def of(cls, rounds: Iterable[Times]) -> Self:
+        """Medians. A ratio is taken within each round, since a shared machine's speed changes between them."""
+        each = [(times.call, times.call / times.sql_alone, times.call / times.without_rules) for times in rounds]
+        return cls(*map(median, zip(*each, strict=True)))
+
     def __str__(self) -> str:
-        return f"{self.call:.0f} | {self.call / self.sql_alone:.1f} | {self.call / self.without_rules:.2f}"
+        return f"{self.ms:.0f} | {self.against_sql:.1f} | {self.against_no_rules:.2f}"
 
 
 def record(url: str, calls: list[Case]) -> list[Recording]:
@@ -118,8 +130,8 @@ def record(url: str, calls: list[Case]) -> list[Recording]:
     return recordings[1:]
 
 
-def time_calls(url: str, calls: list[Case], recordings: list[Recording]) -> list[Times]:
-    """The medians of every round. Each round has every case, so that a busy moment does not fall on one.
+def time_calls(url: str, calls: list[Case], recordings: list[Recording]) -> list[tuple[Times, ...]]:
+    """Each case's rounds. Each round has every case, so that a busy moment does not fall on one.
 
     The three ways take turns to go first, since the others find the case's rows in the processor's cache.
     """
@@ -132,7 +144,7 @@ def time_calls(url: str, calls: list[Case], recordings: list[Recording]) -> list
 
         cases = list(zip(calls, recordings, strict=True))
         rounds = [[timed(*case, number) for case in cases] for number in range(WARM_UPS + ROUNDS)]
-    return [Times(*map(median, zip(*times, strict=True))) for times in zip(*rounds[WARM_UPS:], strict=True)]
+    return list(zip(*rounds[WARM_UPS:], strict=True))
 
 
 def main() -> None:
@@ -154,13 +166,14 @@ def main() -> None:
     print(f"| tool | case | ms | {ratios} | lopsided, ms | {ratios} | statements at {SMALL}; {LARGE:,} |")
     print(f"{'| --- ' * 9}|")
     misses = []
-    for (label, _, tool, _), *shapes, before, after in zip(calls, even, lopsided, few, many, strict=True):
+    for (label, _, tool, _), *rounds, before, after in zip(calls, even, lopsided, few, many, strict=True):
+        shapes = list(map(Figures.of, rounds))
         print(f"| `{tool}` | {label} | {shapes[0]} | {shapes[1]} | {before.statements}; {after.statements} |")
-        if max(times.call for times in shapes) >= LIMIT_MS or before.statements != after.statements:
+        if max(shape.ms for shape in shapes) >= LIMIT_MS or before.statements != after.statements:
             misses.append(f"{tool} ({label}) is not under {LIMIT_MS} ms with a fixed number of statements")
-    total = Times(*map(sum, zip(*even, *lopsided, strict=True)))
+    total = Figures.of(Times(*map(sum, zip(*cases, strict=True))) for cases in zip(*even, *lopsided, strict=True))
     print(f"| all | both shapes together | {total} | | | | |")
-    if total.call / total.without_rules > LIMIT_FOR_RULES:
+    if total.against_no_rules > LIMIT_FOR_RULES:
         misses.append(f"The rules cost more than {LIMIT_FOR_RULES} ×")
     if misses:
         sys.exit("\n".join(misses))
