@@ -53,6 +53,7 @@ def test_arguments_are_repaired_and_validated_as_a_tools_are(tools):
 def test_messages_come_in_any_usual_form(tools):
     said = [(each.role, getattr(each.content, "text", each.content.type)) for each in tools.prompt("chat")]
     assert said == [("user", "Hi"), ("assistant", "Hello"), ("user", "image"), ("user", "Bye"), ("assistant", "Go")]
+    assert tools.prompt("chat")[2].content.data == "/w=="
     with pytest.raises(mcp.MCPError) as raised:
         tools.prompt("chat", role="system")
     assert (raised.value.code, "The role of a message" in raised.value.__notes__[0]) == (-32603, True)
