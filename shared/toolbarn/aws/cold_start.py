@@ -13,6 +13,7 @@ from typing import Any
 
 LIBRARIES = ("fastapi", "mcp")
 NEW_OBJECTS = 10_000  # between collections: a page of 1,000 rows comes and goes without one
+KEPT_MEMORY = 8 * 2**20
 
 
 @contextmanager
@@ -31,6 +32,15 @@ def quick_start() -> Iterator[None]:
         gc.freeze()
         gc.set_threshold(NEW_OBJECTS)
         gc.enable()
+        _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns large buffers to the kernel, so each long reply would fault its pages in anew.
+
+    Once a block has been freed, it reuses smaller ones: see M_MMAP_THRESHOLD in mallopt(3). This one is never touched.
+    """
+    bytes(KEPT_MEMORY)
 
 
 def _reading_secrets() -> AbstractContextManager[None]:
