@@ -44,7 +44,7 @@ def toolsets():
 
 
 def sent(hint, value, version="2026-07-28"):
-    result = tool_result(Result.success(Returns(hint).fields(value), dry_run=False), version)
+    result = tool_result(Result.success(Returns(hint), value, dry_run=False), version)
     text, *blocks = result["content"]
     assert json.loads(text["text"]) == result["structuredContent"]
     return result["structuredContent"], blocks

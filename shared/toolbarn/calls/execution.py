@@ -168,7 +168,7 @@ class Execution:
         self._work.settle()
         if value is not None:
             self._work.reload_stale_rows()
-        return Result.success(self._tool.returns.fields(value), dry_run=self._call.dry_run)
+        return Result.success(self._tool.returns, value, dry_run=self._call.dry_run)
 
     def _end_with(self, result: Result) -> None:
         self._end(

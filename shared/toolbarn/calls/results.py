@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 
 from toolbarn.errors import ConfirmationRequired, InputRequired, ToolError
 from toolbarn.tools.dialogue import STATE
-from toolbarn.tools.returns import CONTENT
+from toolbarn.tools.returns import CONTENT, Returns
 
 # Lambda's cap of 6 MiB, less room for headers and the JSON-RPC frame. Every transport keeps to it, so a tool
 # behaves on a laptop as it does when deployed.
@@ -61,8 +61,11 @@ class Result:
         return self.of_data(self.data | {"error": error}, self.fault)
 
     @classmethod
-    def success(cls, fields: dict[str, Any], *, dry_run: bool) -> "Result":
-        return cls.of_data({"success": True, **fields, **({"dry_run": True} if dry_run else {})})
+    def success(cls, returns: Returns, value: Any, *, dry_run: bool) -> "Result":
+        fields = returns.fields(value)
+        result = cls.of_data({"success": True, **fields, **({"dry_run": True} if dry_run else {})})
+        blocks = returns.take_blocks(value, fields, result.text)
+        return cls.of_data(result.data | fields | {CONTENT: blocks}) if blocks else result
 
     @classmethod
     def failure(cls, error: ToolError, fault: str | None = None) -> "Result":

@@ -82,11 +82,9 @@ class JobStarter(Tool):
 
 
 class JobReturns(Returns):
-    def fields(self, value: Any) -> dict[str, Any]:
-        """The content blocks of the job's result become those of the report."""
-        fields = super().fields(value)
-        blocks = (fields["job"]["result"] or {}).pop(CONTENT, None)
-        return fields | ({CONTENT: blocks} if blocks else {})
+    def take_blocks(self, value: Any, fields: dict[str, Any], text: str) -> list[dict[str, Any]]:
+        """Those of the job's result become those of the report."""
+        return list((fields["job"]["result"] or {}).pop(CONTENT, ()))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,10 @@ class PromptReturns(Returns):
     def fields(self, value: Any) -> dict[str, Any]:
         return {"messages": list(map(_message, value if isinstance(value, list | tuple) else [value]))}
 
+    def take_blocks(self, value: Any, fields: dict[str, Any], text: str) -> list[dict[str, Any]]:
+        """They stay in their messages."""
+        return []
+
 
 @dataclass(frozen=True)
 class Prompt(Reader):

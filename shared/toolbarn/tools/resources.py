@@ -15,6 +15,8 @@ from toolbarn.tools.returns import CONTENT, Returns
 if TYPE_CHECKING:
     from mcp.shared.uri_template import UriTemplate
 
+    from toolbarn.tools.content import File
+
 EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
 # Surely a valid template. Only another form needs the SDK for its check, whose import would slow every command.
 PLAIN = re.compile(r"[^{}?#]*(\{(?P<first>\w+)\}[^{}?#]*)?(\{\?(?!(?P=first)\})\w+\})?", re.ASCII)
@@ -24,14 +26,21 @@ class ResourceReturns(Returns):
     def fields(self, value: Any) -> dict[str, Any]:
         if value is None:
             raise NotFound("There is no such resource.")
-        if isinstance(value, bytes | bytearray | memoryview):
-            from toolbarn.tools.content import File
+        return _UNDECLARED.fields(file) if (file := _as_file(value)) else super().fields(value)
 
-            return _UNDECLARED.fields(File(bytes(value)))
-        return super().fields(value)
+    def take_blocks(self, value: Any, fields: dict[str, Any], text: str) -> list[dict[str, Any]]:
+        return super().take_blocks(_as_file(value) or value, fields, text)
 
 
 _UNDECLARED = Returns(Any)
+
+
+def _as_file(value: Any) -> "File | None":
+    if not isinstance(value, bytes | bytearray | memoryview):
+        return None
+    from toolbarn.tools.content import File
+
+    return File(bytes(value))
 
 
 @dataclass(frozen=True)

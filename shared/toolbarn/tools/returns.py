@@ -27,7 +27,7 @@ from toolbarn.arguments.result_schema import result_schema, validator_of
 
 CONTENT = "toolbarn/content"  # holds a result's content blocks, until the reply sets them beside its JSON
 RESERVED = frozenset({"success", "error", "dry_run", CONTENT})  # the runtime's own fields
-BLOCK = re.compile(rb'"type":"(?:text|image|audio|resource|resource_link)"')  # quicker than a walk through the result
+BLOCK = re.compile('"type":"(?:text|image|audio|resource|resource_link)"')  # quicker than a walk through the result
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,15 @@ class Returns:
                 raise TypeError(
                     f"The result does not fit its declared type at {places}. To send None or NaN, declare `| None`."
                 ) from error
-        if BLOCK.search(to_json(fields)):
-            from toolbarn.tools.content import detach
-
-            fields |= {CONTENT: blocks} if (blocks := detach(value, fields)) else {}
         return fields
+
+    def take_blocks(self, value: Any, fields: dict[str, Any], text: str) -> list[dict[str, Any]]:
+        """Moves the content blocks out of the `fields` of `value`. `text` holds those fields as JSON."""
+        if not BLOCK.search(text):
+            return []
+        from toolbarn.tools.content import detach
+
+        return detach(value, fields)
 
     def _as_declared(self, value: Any) -> Any:
         try:
