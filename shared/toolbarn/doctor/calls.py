@@ -62,7 +62,8 @@ class Calls:
             error = (result.structured_content or {}).get("error", {})
             if error.get("code", 5000) >= 5000:  # any other is about this caller, and the next tool may do
                 told = f"{error.get('name', 'an error')}: {error.get('message', '')}"
-                raise Broken(f"{name} failed with {told} Check the database secret, and the function's log.")
+                causes = "such as a wrong database secret or a missing migration"
+                raise Broken(f"{name} failed with {told} The function's log has the cause, {causes}.")
         return Finding("warn", "not reached: this token has no read-only tool that works without arguments")
 
     def _with_client(self, mode: str, work: Callable[[mcp.Client], Awaitable[T]]) -> T:
