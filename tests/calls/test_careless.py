@@ -1,5 +1,6 @@
 """Whatever a tool does to its session, what its caller is told is what is stored, and the next caller is unharmed."""
 
+import gc
 import itertools
 
 import pytest
@@ -22,6 +23,13 @@ SCRIPTS = {
 @pytest.fixture
 def toolsets():
     return [steps.careless]
+
+
+@pytest.fixture(autouse=True)
+def collect_forgotten_coroutines():
+    """Each warns when it is collected, which would otherwise be in some later test."""
+    yield
+    gc.collect()
 
 
 def check_scripts(tools, tool, examples):
