@@ -13,7 +13,7 @@ run: $(READY) ## Serve on 127.0.0.1 with a local Postgres (PORT=8000)
 test: $(READY) ## The suite, but for its slow tests
 	$(BIN)/pytest -q -n 3 --dist loadfile -m "not slow" $(ARGS)
 
-test-slow: $(READY) ## The tests that install toolbarn, or run many commands in a row
+test-slow: $(READY) ## The tests that install toolbarn, or run many commands or costly cases
 	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
 
 lint: $(READY) ## Format, lint, types and import rules

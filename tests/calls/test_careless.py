@@ -75,6 +75,7 @@ def really_commit(transaction):
         transaction.execute(Statement("COMMIT AND CHAIN"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("owner", "guard", "without"),
     [

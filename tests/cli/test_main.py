@@ -50,6 +50,7 @@ def test_wrong_usage_is_one_line_and_exits_with_2(words, said):
     assert said in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help(name):
     description = output_of(name, "-h").partition("\nOptions:")[0]

@@ -64,6 +64,7 @@ def test_tasks_added_and_deleted_meanwhile_shift_nothing(tools, list_tasks):
     assert len(seen) == len(set(seen))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("character", ["x", '"', "é", "🌱", "\x01", "\x7f"])
 def test_a_page_ends_before_lambdas_reply_cap(database_url, character):
     fill(database_url, 220, character * 16_000)
