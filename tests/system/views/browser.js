@@ -54,5 +54,11 @@ export async function open(test, name, input, { width = 640, theme = "light" } =
     await view.waitForFunction(() => innerHeight === Math.ceil(document.documentElement.getBoundingClientRect().height));
     await page.locator("iframe").screenshot({ path: `${SCREENSHOTS}/${file}.png` });
   }
-  return { page, view, screenshot };
+
+  // Focus takes a moment to cross into the frame, and a key pressed meanwhile goes to the page around it.
+  async function tabIn() {
+    await page.keyboard.press("Tab");
+    await view.locator(":focus").waitFor();
+  }
+  return { page, view, screenshot, tabIn };
 }

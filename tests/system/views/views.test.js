@@ -19,8 +19,9 @@ test("the checklist completes and reopens a task, and turns its pages, by keyboa
   await call("add_task", { title: "Order pea seed", priority: "high", due_date: "2020-01-05" });
   await call("add_task", { title: "Clean the racks", description: "Both in the glasshouse", due_date: "2099-03-01" });
   await call("add_task", { title: MARKUP, description: "w".repeat(500), priority: "low" });
-  const { page, view, screenshot } = await open(t, "list_tasks", { limit: 2 });
-  for (const key of ["Tab", "Tab", "Space"]) await page.keyboard.press(key);
+  const { page, view, screenshot, tabIn } = await open(t, "list_tasks", { limit: 2 });
+  await tabIn();
+  for (const key of ["Tab", "Space"]) await page.keyboard.press(key);
   await view.getByText("1 of 2 done · 3 in all").waitFor();
   assert.deepEqual(await completed(), ["Clean the racks"]);
   await screenshot("checklist");
@@ -70,14 +71,15 @@ test("the comparison charts the metric that is chosen, above every figure", asyn
   const propertyIds = [];
   for (const site of sites) propertyIds.push(await grow(...site));
   const input = { propertyIds, metrics, timeframe: "2026-01-01/2026-03-31" };
-  const { page, view, screenshot } = await open(t, "compare_properties", input);
+  const { page, view, screenshot, tabIn } = await open(t, "compare_properties", input);
   assert.deepEqual(await texts(view, "#chart .value"), ["16,000 g", "12,000 g", "8,000 g", "4,000 g"]);
   const widths = await view.locator(".bar").evaluateAll((bars) => bars.map((bar) => bar.offsetWidth));
   assert.deepEqual(widths.map((width) => Math.round((100 * width) / widths[0])), [100, 75, 50, 25]);
   assert.deepEqual(await texts(view, "tbody tr:first-child > *"), ["Riverside", "12,000 g", "48", "250 g"]);
   await screenshot("comparison");
 
-  for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  await tabIn();
+  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   await view.getByRole("button", { name: "Yield per tray", pressed: true }).waitFor();
   assert.deepEqual(await texts(view, "#chart .name"), ["Old Dairy", "Hillside", "Riverside", "Rooftop"]);
 });
